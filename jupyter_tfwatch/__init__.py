@@ -1,0 +1,43 @@
+"""tfwatch tells you what killed your kernel.
+
+Nothing is imported eagerly: a kernel's environment may have no jupyter_server, and the
+watcher process must stay small.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+    from typing import Any
+
+__version__ = "0.1.0"
+__all__ = ["__version__", "load_ipython_extension", "unload_ipython_extension", "watch"]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Start watching this IPython session. Called by ``%load_ext tfwatch``."""
+    from jupyter_tfwatch import magics
+
+    magics.load(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    """Undo everything that loading did. Called by ``%unload_ext tfwatch``."""
+    from jupyter_tfwatch import magics
+
+    magics.unload(shell)
+
+
+def watch(label: str | None = None) -> AbstractContextManager[None]:
+    """Watch this process for the length of a ``with`` block.
+
+    If the process dies inside the block, ``tfwatch report`` says why, under ``label``.
+    """
+    from jupyter_tfwatch.batch import inside
+
+    return inside.watch(label)
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": "jupyter_tfwatch.server"}]

@@ -1,0 +1,1 @@
+"""The record on disk. Sole owner of the format; standard library only."""

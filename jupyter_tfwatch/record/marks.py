@@ -1,0 +1,47 @@
+"""What readers note about a run. It lives apart from the evidence, in `marks/`."""
+
+import contextlib
+import os
+import time
+
+from jupyter_tfwatch.record import entries, writer
+
+SEEN = "seen"
+NOTEBOOK = "notebook"  # the notebook's path, where the header's is missing or stale
+PANEL = "panel"  # touched while a JupyterLab panel is following the run
+
+_PANEL_FRESH_S = 15
+
+
+def _path(store: str, run_id: str, mark: str) -> str:
+    return os.path.join(store, "marks", f"{run_id}.{mark}")
+
+
+def put(store: str, run_id: str, mark: str, text: str = "") -> None:
+    writer.make_private_dir(store, "marks")
+    writer.replace_file(_path(store, run_id, mark), os.fsencode(text))
+
+
+def read_all(store: str, mark: str) -> dict[str, str]:
+    """Run id -> the mark's text."""
+    try:
+        names = os.listdir(os.path.join(store, "marks"))
+    except OSError:
+        return {}
+    ids = [name.partition(".")[0] for name in names if name.endswith("." + mark)]
+    if mark == SEEN:
+        return dict.fromkeys(ids, "")
+    return {each: os.fsdecode(entries.read_bytes(_path(store, each, mark))) for each in ids}
+
+
+def has_panel(store: str, run_id: str) -> bool:
+    try:
+        return time.time() - os.stat(_path(store, run_id, PANEL)).st_mtime < _PANEL_FRESH_S
+    except OSError:
+        return False
+
+
+def remove(store: str, run_id: str) -> None:
+    for mark in (SEEN, NOTEBOOK, PANEL):
+        with contextlib.suppress(OSError):
+            os.unlink(_path(store, run_id, mark))

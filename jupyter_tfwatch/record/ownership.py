@@ -1,0 +1,27 @@
+"""Which files are the user's own code. Writers and readers must agree on it."""
+
+from collections.abc import Iterable
+
+from jupyter_tfwatch.record.schema import Frame
+
+# What IPython calls the code inside %%time and %%timeit.
+MAGIC_FILES = ("<timed exec>", "<timed eval>", "<magic-timeit>")
+
+_LIBRARY_PARTS = ("/site-packages/", "/dist-packages/", "/__autograph_generated_file")
+
+
+def is_cell_file(file: str) -> bool:
+    folder = file.replace("\\", "/").rpartition("/")[0].rpartition("/")[2]
+    is_temporary = folder.startswith("ipykernel_") and folder.partition("_")[2].isdigit()
+    return is_temporary or file.startswith("<ipython-input-")
+
+
+def is_users(file: str, library_roots: tuple[str, ...]) -> bool:
+    if file.startswith("<"):
+        return file in MAGIC_FILES or file.startswith("<ipython-input-")
+    portable = file.replace("\\", "/")
+    return not (file.startswith(library_roots) or any(part in portable for part in _LIBRARY_PARTS))
+
+
+def users_frames(frames: Iterable[Frame], library_roots: tuple[str, ...]) -> list[Frame]:
+    return [frame for frame in frames if is_users(frame.file, library_roots)]

@@ -1,0 +1,82 @@
+"""Where records live, and the names of their files."""
+
+import os
+import sys
+import time
+
+# Written by the watched process, or by whoever watches it from outside.
+HEADER = "header.json"
+EVENTS = "events.jsonl"
+DEFINITIONS = "definitions.jsonl"
+CLOSING = "closing.json"
+FAILURE = "failure.json"
+STDERR = "stderr.log"
+FAULTHANDLER = "faulthandler.txt"
+NATIVE = "native.txt"
+PAGE = "page.bin"
+# Written by the watcher.
+WATCHER = "watcher.json"
+SAMPLES = "samples.jsonl"
+STACKS = "stacks.jsonl"  # by the watched process, where it cannot be read from outside
+SERIES = "series.jsonl"
+NOTES = "notes.jsonl"
+ALERTS = "alerts.jsonl"
+GPU = "gpu.jsonl"
+ENVIRONMENT = "environment.json"
+SOURCES = "sources.json"
+LAST_WORDS = "last-words.log"
+EXIT = "exit.json"
+# Written by the parent: a Jupyter server, or `tfwatch run`.
+PARENT_EXIT = "parent-exit.json"
+FRONTEND_CELL = "frontend-cell.json"
+
+_ID_CHARACTERS = frozenset("0123456789abcdefghijklmnopqrstuvwxyz-")
+
+
+def store_dir() -> str:
+    chosen = os.environ.get("TFWATCH_DIR")
+    return os.path.abspath(os.path.expanduser(chosen or os.path.join(_jupyter_data(), "tfwatch")))
+
+
+def _jupyter_data() -> str:
+    # Follows jupyter_core.paths.jupyter_data_dir, which costs too much to import here.
+    if os.environ.get("JUPYTER_DATA_DIR"):
+        return os.environ["JUPYTER_DATA_DIR"]
+    home = os.path.realpath(os.path.expanduser("~"))
+    by_system = {
+        "darwin": os.path.join(home, "Library", "Jupyter"),
+        "win32": os.path.join(os.environ.get("APPDATA", home), "jupyter"),
+    }
+    shared = os.environ.get("XDG_DATA_HOME") or os.path.join(home, ".local", "share")
+    return by_system.get(sys.platform, os.path.join(shared, "jupyter"))
+
+
+def runs_dir(store: str) -> str:
+    return os.path.join(store, "runs")
+
+
+def is_id(text: str) -> bool:
+    return 0 < len(text) <= 64 and _ID_CHARACTERS.issuperset(text)
+
+
+def run_dir(store: str, run_id: str) -> str:
+    if not is_id(run_id):
+        raise ValueError(f"{run_id!r} is not a tfwatch id")
+    return os.path.join(runs_dir(store), run_id)
+
+
+def run_ids(store: str) -> list[str]:
+    """Oldest first. Raises OSError where the store exists but cannot be read."""
+    try:
+        return sorted(filter(is_id, os.listdir(runs_dir(store))))
+    except FileNotFoundError:
+        return []
+
+
+def new_id() -> str:
+    return time.strftime("%Y%m%d-%H%M%S-", time.gmtime()) + os.urandom(3).hex()
+
+
+def older(path: str) -> str:
+    """The previous segment of a rolling file."""
+    return path + ".1"

@@ -1,0 +1,107 @@
+"""Keep the store bounded: by age, then by size. Clean runs go before incidents."""
+
+import contextlib
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from jupyter_tfwatch.record import entries, marks, paths, writer
+from jupyter_tfwatch.record.schema import Closing, Exit
+
+DEFAULT_DAYS = 30.0
+DEFAULT_MEGABYTES = 200.0
+_AUTOMATIC_EVERY_S = 3600
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    id: str
+    changed: float
+    bytes: int
+    clean: bool
+
+
+def setting(name: str, default: float) -> float:
+    text = os.environ.get(name)
+    try:
+        value = float(text) if text else default
+    except ValueError:
+        value = math.nan
+    if not value >= 0:
+        raise ValueError(f"{name} must be a number, 0 or more, not {text!r}")
+    return value
+
+
+def configured() -> tuple[float, float]:
+    """The age in days and the size in megabytes that the store is kept to."""
+    return (
+        setting("TFWATCH_KEEP_DAYS", DEFAULT_DAYS),
+        setting("TFWATCH_KEEP_MB", DEFAULT_MEGABYTES),
+    )
+
+
+def ended_plainly(directory: str) -> bool:
+    """True where no diagnosis is needed to know that nothing went wrong."""
+    if os.path.exists(os.path.join(directory, paths.FAILURE)):
+        return False
+    closing = entries.read_entry(directory, paths.CLOSING, Closing)
+    if closing and closing.reason == "unload":
+        return True
+    end = entries.read_entry(directory, paths.EXIT, Exit)
+    return bool(closing and closing.reason in ("shutdown", "exit") and end and end.code == 0)
+
+
+def _measure(store: str, run_id: str) -> StoredRun:
+    directory = paths.run_dir(store, run_id)
+    files = [entry.stat() for entry in os.scandir(directory)]
+    changed = max((file.st_mtime for file in files), default=os.stat(directory).st_mtime)
+    parent = entries.read_entry(directory, paths.PARENT_EXIT, Exit)
+    clean = ended_plainly(directory) or bool(parent and (parent.requested or parent.code == 0))
+    return StoredRun(run_id, changed, sum(file.st_size for file in files), clean)
+
+
+def delete(store: str, run_id: str) -> None:
+    directory = paths.run_dir(store, run_id)
+    if os.path.islink(directory):
+        os.unlink(directory)
+    else:
+        with contextlib.suppress(FileNotFoundError):
+            # The header goes first, so that a half-deleted run is not read as a death.
+            for name in sorted(os.listdir(directory), key=lambda name: name != paths.HEADER):
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(os.path.join(directory, name))
+            os.rmdir(directory)
+    marks.remove(store, run_id)
+
+
+def surplus(
+    store: str, is_live: Callable[[str], bool], days: float, megabytes: float
+) -> list[StoredRun]:
+    """The runs that must go to bring the store within its bounds."""
+    runs = []
+    for run_id in paths.run_ids(store):
+        with contextlib.suppress(OSError):
+            runs.append(_measure(store, run_id))
+    oldest = time.time() - days * 86400
+    excess = sum(run.bytes for run in runs) - megabytes * 1e6
+    doomed = []
+    for run in sorted(runs, key=lambda run: (run.changed >= oldest, not run.clean, run.changed)):
+        if (run.changed < oldest or excess > 0) and not is_live(paths.run_dir(store, run.id)):
+            doomed.append(run)
+            excess -= run.bytes
+    return doomed
+
+
+def prune_if_due(store: str, is_live: Callable[[str], bool]) -> None:
+    stamp = os.path.join(store, "pruned")
+    with contextlib.suppress(FileNotFoundError):
+        if abs(time.time() - os.stat(stamp).st_mtime) < _AUTOMATIC_EVERY_S:
+            return
+    bounds = configured()
+    with contextlib.suppress(OSError):  # a full disk is the best reason to go on
+        writer.replace_file(stamp, b"")
+    for run in surplus(store, is_live, *bounds):
+        with contextlib.suppress(OSError):
+            delete(store, run.id)

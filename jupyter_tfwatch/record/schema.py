@@ -1,0 +1,396 @@
+"""What a record holds. docs/record.md describes the files.
+
+Times (`t`) are seconds since the epoch. None means "not measured", never zero. Class and field
+names are the stored format: add fields with defaults, and rename nothing.
+"""
+
+from dataclasses import dataclass, field
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Process:
+    """Enough to tell one process from every other, on a store that hosts share."""
+
+    host: str
+    pid: int
+    boot_id: str = ""
+    pid_namespace: str = ""
+    start_ticks: int = 0
+
+
+@dataclass(frozen=True)
+class Job:
+    scheduler: str = ""  # slurm, pbs, lsf, kubernetes, or empty
+    id: str = ""
+    group: str = ""  # equal for the ranks of one distributed job
+    rank: int | None = None
+    memory_bytes: int | None = None
+    time_limit_s: float | None = None
+    ends_at: float | None = None
+    state: str = ""  # the scheduler's own word for the job, asked after the end
+
+
+@dataclass(frozen=True)
+class Header:
+    id: str
+    started: float
+    process: Process
+    # kernel, terminal, script: watched from inside. outside (a kernel), command: from outside.
+    kind: str = "kernel"
+    version: int = VERSION
+    parent_pid: int | None = None
+    parent_run: str | None = None
+    kernel_id: str | None = None
+    notebook: str | None = None  # or the script
+    label: str | None = None
+    cwd: str = ""
+    home: str = ""
+    command: tuple[str, ...] = ()
+    python: str | None = None
+    platform: str = ""
+    library_roots: tuple[str, ...] = ()
+    variables: dict[str, str] = field(default_factory=dict)
+    job: Job | None = None
+    oom_kills: int | None = None
+    native_handler: bool = False
+    keeps_stderr: bool = False
+
+
+@dataclass(frozen=True)
+class Frame:
+    file: str
+    line: int
+    function: str
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Python frames, innermost first. `t` is when they were first seen."""
+
+    t: float
+    frames: tuple[Frame, ...]
+    # Set by the in-process fallback, which cannot run while native code holds the GIL.
+    seen_at: float | None = None
+
+
+@dataclass(frozen=True)
+class StackGroup:
+    count: int
+    frames: tuple[Frame, ...]
+
+
+@dataclass(frozen=True)
+class Threads:
+    t: float
+    groups: tuple[StackGroup, ...] = ()
+    read: int = 0
+    # The user's lines that the newest threads were running while the count rose.
+    newcomers: tuple[StackGroup, ...] = ()
+
+
+@dataclass(frozen=True)
+class Capture:
+    """Stacks read while the dying process waited in the native handler."""
+
+    t: float
+    faulting: tuple[Frame, ...] = ()
+    cell_thread: tuple[Frame, ...] = ()
+    in_cell_thread: bool = True
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The cheap measurements. `used_bytes` is what counts against `limit_bytes`."""
+
+    t: float
+    rss_bytes: int
+    used_bytes: int
+    limit_bytes: int | None = None
+    mapped_bytes: int | None = None
+    threads: int = 1
+    cpu_s: float = 0.0
+    oom_kills: int | None = None
+    gpu_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Holder:
+    pid: int
+    name: str
+    bytes: int | None = None
+    relation: str = "other"  # self, child, kernel, other
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The costly measurements, taken less often."""
+
+    t: float
+    peak_rss_bytes: int | None = None
+    swap_bytes: int | None = None
+    children: int = 0
+    children_bytes: int = 0
+    holders: tuple[Holder, ...] = ()
+    files: int | None = None
+    file_kinds: dict[str, int] = field(default_factory=dict)
+    maps: int | None = None
+    cgroup_tasks: int | None = None
+    host_tasks: int | None = None
+    shm_used_bytes: int | None = None
+    shm_total_bytes: int | None = None
+    disk_free_bytes: int | None = None
+    temp_free_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory_kind: str = "host"  # cgroup, host, address-space, data, MEM_LIMIT
+    memory_bytes: int | None = None
+    host_bytes: int | None = None
+    cgroup_tasks: int | None = None
+    user_tasks: int | None = None
+    user_tasks_bind: bool = True  # RLIMIT_NPROC does not bind root
+    threads_max: int | None = None
+    pid_max: int | None = None
+    max_map_count: int | None = None
+    address_space_bytes: int | None = None
+    open_files: int | None = None
+    cpu_s: int | None = None
+    stack_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """The extremes of one stretch of the whole run."""
+
+    t: float
+    until: float
+    low_bytes: int
+    high_bytes: int
+    threads: int = 1
+    gpu_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Nobody was sampling between these times."""
+
+    t: float
+    until: float
+
+
+@dataclass(frozen=True)
+class ChildExit:
+    t: float
+    pid: int
+    name: str
+    code: int | None = None
+    signal: str | None = None
+    oom_killed: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    t: float
+    file: str
+    source: str
+    execution_count: int | None = None
+    cell_id: str | None = None
+    label: str | None = None
+    line_offset: int = 0  # IPython drops leading blank lines and cell magics
+    line_map: tuple[int, ...] = ()  # where it also joins lines: compiled line -> cell line
+    nested: bool = False  # holds code, but was never the running cell itself
+    is_script: bool = False
+
+
+@dataclass(frozen=True)
+class CellEnd:
+    t: float
+    execution_count: int | None = None
+    rss_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    type: str
+    bytes: int
+    shape: tuple[int, ...] | None = None
+    dtype: str | None = None
+    function: str | None = None  # for a local variable
+
+
+@dataclass(frozen=True)
+class Variables:
+    t: float
+    largest: tuple[Variable, ...] = ()
+    out_bytes: int = 0
+    out_count: int = 0
+    live: bool = False  # read from outside while the code ran: arrays, bytes and lists only
+
+
+@dataclass(frozen=True)
+class Modules:
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Counted from 1, as Keras prints them."""
+
+    t: float
+    phase: str  # train, validation, evaluate, predict, or empty once Keras has returned
+    epoch: int | None = None
+    epochs: int | None = None
+    batch: int | None = None
+    batches: int | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    t: float
+    package: str = "keras"
+    model_number: int = 1
+    parameters: int | None = None
+    input_shapes: str | None = None
+    batch_size: int | None = None
+    rss_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Epoch:
+    t: float
+    epoch: int
+    loss: str | None = None  # text, because nan is a loss worth showing
+    rss_bytes: int | None = None
+    threads: int | None = None
+    files: int | None = None
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    t: float
+    path: str
+    epoch: int | None = None
+    weights_only: bool = False
+    mid_epoch: bool = False
+    complete: bool = True
+
+
+@dataclass(frozen=True)
+class Allocator:
+    """TensorFlow's own figures for one GPU."""
+
+    t: float
+    device: str
+    current_bytes: int
+    peak_bytes: int
+
+
+@dataclass(frozen=True)
+class GpuDevice:
+    index: int
+    name: str
+    total_bytes: int | None = None
+    used_bytes: int | None = None
+    utilisation_percent: int | None = None
+    holders: tuple[Holder, ...] = ()
+
+
+@dataclass(frozen=True)
+class Gpu:
+    t: float
+    devices: tuple[GpuDevice, ...] = ()
+    driver: str | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Xid:
+    t: float
+    code: int
+
+
+@dataclass(frozen=True)
+class Alert:
+    """An early warning."""
+
+    t: float
+    resource: str  # memory, threads, shm
+    used: int
+    limit: int
+    per_epoch: float | None = None
+    at_epoch: int | None = None
+    epochs: int | None = None
+    seconds_left: float | None = None
+
+
+@dataclass(frozen=True)
+class HookError:
+    """A fault of tfwatch's own, kept from the user's kernel."""
+
+    t: float
+    where: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Environment:
+    packages: dict[str, str] = field(default_factory=dict)
+    # Top-level folder in site-packages -> distribution, for each loaded native library.
+    owners: dict[str, str] = field(default_factory=dict)
+    cpu: str | None = None
+    cpu_features: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Lines of the user's files, keyed "file:line"."""
+
+    lines: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Closing:
+    """The process said that it was about to end, or to stop being watched."""
+
+    t: float
+    reason: str  # shutdown, exit, unload, os._exit, orphaned
+    code: int | None = None
+    frames: tuple[Frame, ...] = ()
+
+
+@dataclass(frozen=True)
+class Exit:
+    """One witness's account of the end."""
+
+    t: float
+    code: int | None = None
+    signal: str | None = None
+    oom_kills: int | None = None
+    # The watcher's: signals that reached the whole process group, and the watcher itself.
+    group_signals: tuple[str, ...] | None = None
+    watcher_signal: str | None = None
+    # The parent's (a Jupyter server, or `tfwatch run`).
+    requested: bool | None = None
+    came_up: bool = True
+    message: str | None = None
+    job: Job | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A serious exception. The record that holds one is a frozen copy of the run's."""
+
+    t: float
+    text: str
+    frames: tuple[Frame, ...] = ()
+    fatal: bool = False
+    guarded: bool = False
+    sample: Sample | None = None
+    survey: Survey | None = None
+    limits: Limits | None = None
+    progress: Progress | None = None
+    variables: Variables | None = None
