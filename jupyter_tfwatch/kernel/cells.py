@@ -1,0 +1,178 @@
+"""Record each cell as IPython runs it."""
+
+import functools
+import linecache
+import re
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from jupyter_tfwatch.kernel.session import Session
+from jupyter_tfwatch.probes import process
+from jupyter_tfwatch.record import ownership, paths
+from jupyter_tfwatch.record.schema import Cell, CellEnd
+
+_LONGEST_SOURCE = 60_000
+_MOST_EARLIER_CELLS = 300
+_DEFINES_CODE = re.compile(r"\b(?:def|class|lambda)\b")
+
+
+@dataclass(frozen=True)
+class Finished:
+    cell: Cell
+    error: BaseException | None
+    rss_bytes: int | None
+
+
+def line_numbering(raw: str, compiled: str) -> tuple[int, tuple[int, ...]]:
+    """How the lines that IPython compiled correspond to those that the user sees."""
+    lines, compiled_lines = raw.rstrip().split("\n"), compiled.rstrip().split("\n")
+    dropped = len(lines) - len(compiled_lines)
+    blank = next((index for index, line in enumerate(lines) if line.strip()), 0)
+    if dropped <= blank:
+        return max(dropped, 0), ()
+    if compiled.startswith("get_ipython().run_cell_magic("):
+        return blank, ()
+    # A magic or shell command that ran over several lines has become one.
+    numbers, position = [], 0
+    for line in compiled_lines:
+        ahead = [each.strip() for each in lines[position : position + dropped + 1]]
+        position += ahead.index(line.strip()) + 1 if line.strip() in ahead else 1
+        numbers.append(position)
+    return 0, tuple(numbers)
+
+
+class CellRecorder:
+    def __init__(
+        self,
+        session: Session,
+        shell: Any,
+        on_start: Callable[[str], str | None],
+        on_finish: Callable[[Finished], None],
+    ) -> None:
+        """`on_start` is given the cell's source, and returns its label."""
+        self._session, self._shell = session, shell
+        self._on_start, self._on_finish = on_start, on_finish
+        self._definitions = session.open_log(paths.DEFINITIONS)
+        self._requests: list[Any] = []  # more than one under %%capture and the like
+        self._announced: Any = None
+        self._running: Cell | None = None
+        hooks = session.hooks
+        for event, callback in (("pre_run_cell", self._before), ("post_run_cell", self._after)):
+            guarded = hooks.safe(callback)
+            shell.events.register(event, guarded)
+            hooks.at_stop(functools.partial(shell.events.unregister, event, guarded))
+        self._wrap_compiler()
+        hooks.attempt(self._adopt_earlier_cells)
+        hooks.attempt(self._adopt_running_cell)
+
+    def _wrap_compiler(self) -> None:
+        # Only the compiler knows the file name under which the cell will appear in a stack.
+        cache, record = self._shell.compile.cache, self._session.hooks.safe(self._compiled)
+
+        @functools.wraps(cache)
+        def caching(transformed_code: str, number: int = 0, *rest: Any, **keywords: Any) -> Any:
+            file = cache(transformed_code, number, *rest, **keywords)
+            record(file, transformed_code, number)
+            return file
+
+        self._session.hooks.replace(self._shell.compile, "cache", caching)
+
+    def _adopt_earlier_cells(self) -> None:
+        """Functions defined before tfwatch was loaded can hold the fatal line too."""
+        counts = getattr(self._shell.compile, "_filename_map", {})  # IPython 8 and later
+        history = getattr(self._shell.history_manager, "input_hist_raw", [])
+        files = [file for file in list(linecache.cache) if ownership.is_cell_file(file)]
+        for file in files[-_MOST_EARLIER_CELLS:]:
+            compiled, count = "".join(linecache.getlines(file)), counts.get(file)
+            raw = history[count] if count and count < len(history) else compiled
+            if _DEFINES_CODE.search(compiled):
+                offset, line_map = line_numbering(raw, compiled)
+                source = raw[:_LONGEST_SOURCE]
+                cell = Cell(0, file, source, count, None, None, offset, line_map, nested=True)
+                self._definitions.append(cell)
+
+    def _adopt_running_cell(self) -> None:
+        """The cell that loads tfwatch may be the one that dies."""
+        result = self._shell.displayhook.exec_result
+        frame = sys._getframe()
+        while frame.f_back and frame.f_back.f_code.co_name != "run_code":
+            frame = frame.f_back
+        if result is not None and frame.f_back:
+            self._before(result.info)
+            compiled = self._shell.transform_cell(result.info.raw_cell)
+            self._compiled(frame.f_code.co_filename, compiled, result.execution_count)
+
+    def _before(self, info: Any) -> None:
+        if self._requests and not _inside_a_cell():
+            self._requests.clear()  # an interrupt cut the last cell's own end short
+        self._requests.append(info)
+        self._announced = info
+
+    def _compiled(self, file: str, compiled: str, number: int | None) -> None:
+        info, self._announced = self._announced, None
+        if info is None:
+            return  # a silent request, or a magic that compiles on its own
+        raw = info.raw_cell
+        offset, line_map = line_numbering(raw, compiled)
+        cell = Cell(time.time(), file, raw[:_LONGEST_SOURCE], number, None, None, offset, line_map)
+        if len(self._requests) > 1 and self._running:
+            cell = _nested(cell, self._running)
+            self._session.events.append(cell, keep="nested cell")
+        else:
+            cell = replace(cell, cell_id=self._cell_id(info), label=self._on_start(raw))
+            self._running = cell
+            self._session.events.append(cell, keep="cell")
+            self._session.set_busy()
+        if _DEFINES_CODE.search(raw):
+            self._definitions.append(cell)
+
+    def _cell_id(self, info: Any) -> str | None:
+        found = getattr(info, "cell_id", None)
+        if found is None:  # IPython 7 is not told
+            request = getattr(self._shell, "parent_header", None) or {}
+            found = (request.get("metadata") or {}).get("cellId")
+        return found if isinstance(found, str) else None
+
+    def _after(self, result: Any) -> None:
+        if result is not None and not any(result.info is each for each in self._requests):
+            return  # an empty cell ends without having begun
+        del self._requests[-1:]
+        if self._requests or not self._running:
+            return
+        cell, self._running = self._running, None
+        try:
+            if self._session.tap:
+                self._session.tap.flush()
+            rss_bytes = process.own_usage()[0]
+            self._on_finish(Finished(cell, result.error_in_exec if result else None, rss_bytes))
+        finally:
+            self._session.set_idle()
+            end = CellEnd(time.time(), cell.execution_count, rss_bytes)
+            self._session.events.append(end, keep="cell end")
+
+
+def _inside_a_cell() -> bool:
+    frame = sys._getframe()
+    while frame.f_back:
+        frame = frame.f_back
+        if frame.f_code.co_name == "run_code":
+            return True
+    return False
+
+
+def _nested(cell: Cell, outer: Cell) -> Cell:
+    position = outer.source.rfind(cell.source.rstrip())
+    if position < 0:
+        return replace(cell, nested=True)
+    above = outer.source.count("\n", 0, position)
+    return replace(
+        outer,
+        t=cell.t,
+        file=cell.file,
+        line_offset=above + cell.line_offset,
+        line_map=tuple(above + line for line in cell.line_map),
+        nested=True,
+    )

@@ -1,0 +1,26 @@
+"""What the front end has told this kernel about itself."""
+
+import os
+import re
+from typing import Any
+
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+
+
+def is_kernel(shell: Any) -> bool:
+    return getattr(shell, "kernel", None) is not None
+
+
+def kernel_id(shell: Any) -> str | None:
+    connection_file = getattr(getattr(shell, "parent", None), "connection_file", "")
+    match = re.fullmatch(r"kernel-(.+)\.json", os.path.basename(str(connection_file)))
+    return match[1] if match else None
+
+
+def notebook(shell: Any) -> str | None:
+    """The server extension corrects this after a rename."""
+    name = shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
+    # A new notebook's session may be named after nothing but its own id.
+    if not is_kernel(shell) or not isinstance(name, str) or re.search(f"{_UUID}$", name):
+        return None
+    return name if os.path.isabs(name) else os.path.abspath(os.path.basename(name))

@@ -1,0 +1,1 @@
+"""Read the system. Probes never write."""

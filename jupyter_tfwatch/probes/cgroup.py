@@ -1,0 +1,106 @@
+"""A process's control groups, v1 or v2, and the limits at each ancestor."""
+
+import os
+
+from jupyter_tfwatch.probes import procfs
+
+_NO_LIMIT = 2**60  # v1 shows "no limit" as a number near 2**63
+
+
+class Cgroup:
+    """One controller's folders, from the process's own up to the root of the mount."""
+
+    def __init__(self, folders: list[str], version: int) -> None:
+        self.folders = folders
+        self.version = version
+
+    def limits(self, name: str) -> list[tuple[str, int]]:
+        found = [(each, procfs.read_int(os.path.join(each, name))) for each in self.folders]
+        return [(each, limit) for each, limit in found if limit is not None and limit < _NO_LIMIT]
+
+
+def find(pid: int, controller: str, root: str = "") -> Cgroup:
+    """`root` replaces "/", for recorded trees."""
+    paths: dict[int, str] = {}
+    for line in os.fsdecode(procfs.read(f"{root}/proc/{pid}/cgroup")).splitlines():
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if controller in controllers.split(","):
+            paths[1] = path
+        elif not controllers:
+            paths[2] = path
+    version = min(paths, default=0)
+    for line in os.fsdecode(procfs.read(f"{root}/proc/self/mountinfo")).splitlines():
+        before, _, after = line.partition(" - ")
+        mount, details = before.split(), after.split()
+        if len(mount) < 5 or len(details) < 3:
+            continue
+        if (version, details[0]) == (2, "cgroup2") or (
+            (version, details[0]) == (1, "cgroup") and controller in details[2].split(",")
+        ):
+            return Cgroup(_ancestors(root + mount[4], mount[3], paths[version]), version)
+    return Cgroup([], 0)
+
+
+def _ancestors(mount_point: str, mount_root: str, path: str) -> list[str]:
+    # A container often has its own group mounted as the root, under the host's name for it.
+    relative = os.path.relpath(path or "/", mount_root)
+    parts = [] if relative == "." or relative.startswith("..") else relative.split("/")
+    return [os.path.join(mount_point, *parts[:depth]) for depth in range(len(parts), -1, -1)]
+
+
+class MemoryGroup:
+    """One cgroup with a memory limit."""
+
+    def __init__(self, folder: str, version: int) -> None:
+        self._prefix = b"total_" if version == 1 else b""
+        usage = "memory.usage_in_bytes" if version == 1 else "memory.current"
+        self._usage = procfs.Held(os.path.join(folder, usage))
+        self._stat = procfs.Held(os.path.join(folder, "memory.stat"))
+
+    def charged_bytes(self) -> int:
+        return procfs.to_int(self._usage.read()) or 0
+
+    def used_bytes(self) -> int:
+        """What is charged, less the page cache that the system can take back."""
+        stat = self._stat.read()
+        cache = sum(
+            procfs.value_after(stat, self._prefix + label) or 0
+            for label in (b"inactive_file ", b"active_file ")
+        )
+        return max(0, self.charged_bytes() - cache)
+
+
+def memory_limits(group: Cgroup) -> list[tuple[str, int]]:
+    if group.version != 1:
+        return group.limits("memory.max")
+    limits = group.limits("memory.limit_in_bytes")
+    if group.folders:
+        # An ancestor outside the container's mount shows only here.
+        stat = procfs.read(os.path.join(group.folders[-1], "memory.stat"))
+        hidden = procfs.value_after(stat, b"hierarchical_memory_limit ")
+        if hidden and hidden < min((limit for _, limit in limits), default=_NO_LIMIT):
+            limits.append((group.folders[-1], hidden))
+    return limits
+
+
+class OomCounter:
+    """How many processes the OOM killer has ended, in the narrowest scope that counts them."""
+
+    def __init__(self, group: Cgroup, root: str = "") -> None:
+        name = "memory.oom_control" if group.version == 1 else "memory.events"
+        for path in [*(os.path.join(each, name) for each in group.folders), root + "/proc/vmstat"]:
+            self._file = procfs.Held(path)
+            if self.read() is not None:
+                break
+
+    def read(self) -> int | None:
+        return procfs.value_after(self._file.read(), b"oom_kill ")
+
+
+def tightest_tasks(group: Cgroup) -> tuple[int | None, int | None]:
+    """The task count and `pids.max` of the ancestor with the least room."""
+    found = [
+        (procfs.read_int(os.path.join(folder, "pids.current")) or 0, limit)
+        for folder, limit in group.limits("pids.max")
+    ]
+    return min(found, key=lambda each: each[1] - each[0]) if found else (None, None)

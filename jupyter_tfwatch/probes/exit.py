@@ -1,0 +1,64 @@
+"""How a process that is not our child ended."""
+
+import os
+import signal
+import struct
+import sys
+import time
+
+from jupyter_tfwatch.probes import procfs
+from jupyter_tfwatch.record.schema import Process
+
+Status = tuple[int | None, str | None]  # exit code, signal name
+
+_PIDFD_INFO_BYTES = 64
+_PIDFD_GET_INFO = (3 << 30) | (_PIDFD_INFO_BYTES << 16) | (0xFF << 8) | 11
+_PIDFD_INFO_EXIT = 1 << 3
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
+
+
+def from_returncode(returncode: int | None) -> Status:
+    if returncode is not None and returncode < 0 and sys.platform != "win32":
+        return None, signal_name(-returncode)
+    return returncode, None
+
+
+def open_pidfd(pid: int) -> int | None:
+    try:
+        return os.pidfd_open(pid)
+    except (AttributeError, OSError):
+        return None
+
+
+def _reaped_status(pidfd: int) -> int | None:
+    """Linux 6.15 and later keep the status for whoever holds a pidfd."""
+    import fcntl
+
+    reply = bytearray(_PIDFD_INFO_BYTES)
+    struct.pack_into("Q", reply, 0, _PIDFD_INFO_EXIT)
+    try:
+        fcntl.ioctl(pidfd, _PIDFD_GET_INFO, reply)
+    except OSError:
+        return None
+    known = struct.unpack_from("Q", reply)[0] & _PIDFD_INFO_EXIT
+    return int(struct.unpack_from("i", reply, 60)[0]) if known else None
+
+
+def status_of(process: Process, pidfd: int | None) -> Status:
+    if not procfs.AVAILABLE:
+        return None, None
+    for _ in range(3):  # the parent may be reaping it at this very moment
+        stat = procfs.stat(process.pid)
+        status = stat.wait_status if stat and stat.start_ticks == process.start_ticks else None
+        if status is None and pidfd is not None:
+            status = _reaped_status(pidfd)
+        if status is not None:
+            return from_returncode(os.waitstatus_to_exitcode(status))
+        time.sleep(0.002)
+    return None, None

@@ -1,0 +1,88 @@
+"""Who a process is, and whether it still lives."""
+
+import contextlib
+import functools
+import os
+import time
+
+from jupyter_tfwatch.probes import procfs
+from jupyter_tfwatch.record import entries, paths
+from jupyter_tfwatch.record.schema import Closing, Header, Process
+
+# A process that cannot be seen from here lives while its watcher goes on writing.
+_HEARTBEAT_SAME_MACHINE_S = 10
+_HEARTBEAT_OTHER_HOST_S = 120  # NFS may hold writes and attributes back for a minute
+
+
+@functools.cache
+def this_machine() -> tuple[str, str, str]:
+    """Host name, boot id and pid namespace."""
+    namespace = ""
+    with contextlib.suppress(OSError):
+        namespace = os.readlink("/proc/self/ns/pid")
+    host = os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "")
+    return host, procfs.read("/proc/sys/kernel/random/boot_id").decode().strip(), namespace
+
+
+def _start_ticks(pid: int) -> int | None:
+    """None where the process has ended."""
+    if procfs.AVAILABLE:
+        stat = procfs.stat(pid)
+        # The first thread is a zombie while the others are still being torn down.
+        ended = stat is None or (stat.state in "ZX" and stat.threads <= 1)
+        return None if ended or stat is None else stat.start_ticks
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        return None if process.status() == psutil.STATUS_ZOMBIE else int(process.create_time())
+    except (psutil.Error, ValueError, OverflowError):
+        return None
+
+
+def identify(pid: int) -> Process:
+    host, boot_id, namespace = this_machine()
+    return Process(host, pid, boot_id, namespace, _start_ticks(pid) or 0)
+
+
+def is_visible(process: Process) -> bool:
+    host, boot_id, namespace = this_machine()
+    same_machine = process.boot_id == boot_id if boot_id else process.host == host
+    return same_machine and process.pid_namespace == namespace
+
+
+def is_running(process: Process) -> bool:
+    return is_visible(process) and _start_ticks(process.pid) == process.start_ticks
+
+
+def has_rebooted(process: Process) -> bool:
+    host, boot_id, _ = this_machine()
+    return process.host == host and process.boot_id != boot_id
+
+
+def run_is_live(directory: str, header: Header | None = None) -> bool:
+    header = header or entries.read_entry(directory, paths.HEADER, Header)
+    if header is None:
+        return _written_within(directory, _HEARTBEAT_SAME_MACHINE_S)  # being created just now
+    ends = (paths.EXIT, paths.PARENT_EXIT, paths.FAILURE)
+    if any(os.path.exists(os.path.join(directory, name)) for name in ends):
+        return False
+    closing = entries.read_entry(directory, paths.CLOSING, Closing)
+    if closing and closing.reason == "unload":
+        return False
+    if is_visible(header.process):
+        return is_running(header.process)
+    # The same name with another boot id is a reboot, or a pod that moved: no NFS lag to wait for.
+    near = header.process.boot_id == this_machine()[1] or has_rebooted(header.process)
+    patience_s = _HEARTBEAT_SAME_MACHINE_S if near else _HEARTBEAT_OTHER_HOST_S
+    return any(
+        _written_within(os.path.join(directory, name), patience_s)
+        for name in (paths.SAMPLES, paths.HEADER)
+    )
+
+
+def _written_within(path: str, seconds: float) -> bool:
+    try:
+        return time.time() - os.stat(path).st_mtime < seconds
+    except OSError:
+        return False

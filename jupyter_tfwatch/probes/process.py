@@ -1,0 +1,208 @@
+"""Measure a process through /proc."""
+
+import os
+import time
+from collections import Counter
+from typing import Protocol
+
+from jupyter_tfwatch.probes import cgroup, limits, procfs
+from jupyter_tfwatch.probes.family import Family
+from jupyter_tfwatch.record.schema import Limits, Sample, Survey
+
+_MOVED_BYTES = 2 * 2**20
+_LIMITS_EVERY_S = 20.0
+_MOST_HOLDERS = 5
+
+
+class Probe(Protocol):
+    limits: Limits
+    libraries: set[str]
+
+    @property
+    def descendants(self) -> list[int]: ...
+
+    def sample(self, gpu_bytes: int | None = None) -> Sample | None:
+        """None once the process is dying: its numbers would then describe the teardown."""
+
+    def survey(self, thorough: bool = False) -> Survey: ...
+
+    def oom_kills(self) -> int | None: ...
+
+    def expire_limits(self) -> None: ...
+
+
+def probe_for(pid: int, cwd: str, declared_limit: str | None = None) -> Probe:
+    declared_bytes = limits.parse_size(declared_limit) if declared_limit else None
+    if procfs.AVAILABLE:
+        return ProcfsProbe(pid, cwd, declared_bytes)
+    from jupyter_tfwatch.probes.portable import PsutilProbe
+
+    return PsutilProbe(pid, cwd)
+
+
+def own_usage() -> tuple[int | None, int | None]:
+    """This process's RSS in bytes, and its number of threads."""
+    if not procfs.AVAILABLE:
+        import psutil
+
+        me = psutil.Process()
+        return me.memory_info().rss, me.num_threads()
+    stat = procfs.stat("self")
+    return (stat.rss_bytes, stat.threads) if stat else (None, None)
+
+
+def count_files(pid: int | str) -> int | None:
+    folder = f"/proc/{pid}/fd"
+    try:
+        # Linux 6.2 and later give the count as the folder's size.
+        return os.stat(folder).st_size or len(os.listdir(folder))
+    except OSError:
+        return None
+
+
+def _disk(path: str) -> tuple[int | None, int | None]:
+    """Free and total bytes."""
+    try:
+        found = os.statvfs(path)
+    except OSError:
+        return None, None
+    return found.f_bavail * found.f_frsize, found.f_blocks * found.f_frsize
+
+
+class ProcfsProbe:
+    def __init__(self, pid: int, cwd: str, declared_bytes: int | None) -> None:
+        self._pid, self._cwd, self._declared_bytes = pid, cwd, declared_bytes
+        self._stat = procfs.Held(f"/proc/{pid}/stat")
+        self._status = procfs.Held(f"/proc/{pid}/status")
+        self._family = Family(pid)
+        self._rss_bytes = self._mapped_bytes = self._children_bytes = self._used_bytes = 0
+        self._measured_at: tuple[int, int] | None = None
+        self._maps: int | None = None
+        self._maps_due = 0.0
+        self._maps_read_at_bytes = -1
+        self._started = time.monotonic()
+        self.libraries: set[str] = set()
+        self.ignored_limit = ""  # the guard's own RLIMIT_DATA is not the user's limit
+        self._read_limits()
+
+    def _read_limits(self) -> None:
+        self.limit_probe = limits.LimitProbe(
+            self._pid, lambda: self._rss_bytes + self._children_bytes, self._declared_bytes
+        )
+        self._pool = self.limit_probe.binding(self.ignored_limit)
+        self.limits = self.limit_probe.describe(self._pool)
+        # A launcher may still be moving a young process into its cgroup.
+        now = time.monotonic()
+        self._limits_due = now + min(_LIMITS_EVERY_S, now - self._started)
+
+    def expire_limits(self) -> None:
+        self._limits_due = 0
+
+    @property
+    def descendants(self) -> list[int]:
+        return self._family.descendants
+
+    def oom_kills(self) -> int | None:
+        return self.limit_probe.oom_counter.read()
+
+    def sample(self, gpu_bytes: int | None = None) -> Sample | None:
+        # The counter is read first: a rise seen with the process still alive was somebody else's.
+        oom_kills = self.oom_kills()
+        stat = procfs.parse_stat(self._stat.read())
+        if stat is None or stat.dying:
+            return None
+        self._rss_bytes, self._mapped_bytes = stat.rss_bytes, stat.mapped_bytes
+        moving = (self._rss_bytes + self._mapped_bytes, self._pool.hint())
+        before = self._measured_at
+        if not before or abs(moving[0] - before[0]) + abs(moving[1] - before[1]) > _MOVED_BYTES:
+            self._used_bytes, self._measured_at = self._pool.used_bytes(), moving
+        return Sample(
+            round(time.time(), 4),
+            self._rss_bytes,
+            self._used_bytes,
+            self._pool.limit_bytes or None,
+            self._mapped_bytes,
+            stat.threads,
+            stat.cpu_s,
+            oom_kills,
+            gpu_bytes,
+        )
+
+    def survey(self, thorough: bool = False) -> Survey:
+        status = self._status.read()
+        if b"VmRSS" in status:  # a dead process has left its cgroup, and has no limits
+            self._follow_limits(thorough)
+        self._family.refresh()
+        children = self._family.children()
+        self._children_bytes = sum(child.bytes or 0 for child in children)
+        holders = children[:_MOST_HOLDERS]
+        ours = self._rss_bytes + self._children_bytes
+        if self._used_bytes > 0.5 * self._pool.limit_bytes and ours < 0.8 * self._used_bytes:
+            holders += self._family.neighbours(self._limited_folder())
+        self._read_maps(thorough)
+        files = count_files(self._pid)
+        crowded = files and self.limits.open_files and files > 0.8 * self.limits.open_files
+        shm_free, shm_total = _disk("/dev/shm")
+        return Survey(
+            t=round(time.time(), 4),
+            peak_rss_bytes=procfs.kibibytes_after(status, b"VmHWM:"),
+            swap_bytes=procfs.kibibytes_after(status, b"VmSwap:"),
+            children=len(children),
+            children_bytes=self._children_bytes,
+            holders=tuple(holders),
+            files=files,
+            file_kinds=self._file_kinds() if crowded and thorough else {},
+            maps=self._maps,
+            cgroup_tasks=self.cgroup_tasks(),
+            host_tasks=self._family.host_tasks(),
+            shm_used_bytes=shm_total - shm_free if shm_total and shm_free is not None else None,
+            shm_total_bytes=shm_total,
+            disk_free_bytes=_disk(self._cwd)[0],
+            temp_free_bytes=_disk(os.environ.get("TMPDIR", "/tmp"))[0],
+        )
+
+    def cgroup_tasks(self) -> int | None:
+        if not self.limits.cgroup_tasks:
+            return None
+        return cgroup.tightest_tasks(self.limit_probe.task_group)[0]
+
+    def _follow_limits(self, thorough: bool) -> None:
+        self._measured_at = None  # others may have used the pool without moving this process
+        if thorough or time.monotonic() >= self._limits_due:
+            self._read_limits()
+        elif (pool := self.limit_probe.binding(self.ignored_limit)) is not self._pool:
+            self._pool, self.limits = pool, self.limit_probe.describe(pool)
+
+    def _limited_folder(self) -> str | None:
+        found = cgroup.memory_limits(self.limit_probe.memory_group)
+        return next((folder for folder, limit in found if limit == self._pool.limit_bytes), None)
+
+    def _read_maps(self, thorough: bool) -> None:
+        start = time.monotonic()
+        if not thorough and (
+            start < self._maps_due or self._mapped_bytes == self._maps_read_at_bytes
+        ):
+            return
+        count = 0
+        try:
+            with open(f"/proc/{self._pid}/maps", "rb") as maps:
+                for line in maps:
+                    count += 1
+                    if b" r-xp " in line and b"-packages/" in line:
+                        self.libraries.add(os.fsdecode(line.split(None, 5)[5].strip()))
+        except OSError:
+            return
+        self._maps = count or self._maps
+        self._maps_read_at_bytes = self._mapped_bytes
+        self._maps_due = start + min(30.0, (time.monotonic() - start) * 1000)
+
+    def _file_kinds(self) -> dict[str, int]:
+        kinds: Counter[str] = Counter()
+        for fd in range(min(self.limits.open_files or 0, 20000)):
+            try:
+                target = os.readlink(f"/proc/{self._pid}/fd/{fd}")
+            except OSError:
+                continue
+            is_file = target.startswith("/")
+            kinds[os.path.dirname(target) if is_file else target.partition(":")[0]] += 1
+        return dict(kinds.most_common(3))

@@ -1,0 +1,136 @@
+"""Small, forgiving readers for /proc and /sys. What cannot be read is empty or None."""
+
+import os
+import sys
+
+AVAILABLE = sys.platform == "linux" and os.path.exists("/proc/self/stat")
+PAGE_BYTES = os.sysconf("SC_PAGE_SIZE") if AVAILABLE else 4096
+TICKS_PER_S = os.sysconf("SC_CLK_TCK") if AVAILABLE else 100
+
+
+def read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:
+        return b""
+
+
+def to_int(text: bytes | str) -> int | None:
+    try:
+        return int(text)
+    except ValueError:
+        return None
+
+
+def read_int(path: str) -> int | None:
+    return to_int(read(path))
+
+
+def value_after(data: bytes, label: bytes) -> int | None:
+    """The number after a label that starts a line, as in memory.stat or meminfo."""
+    start = (b"\n" + data).find(b"\n" + label)
+    if start < 0:
+        return None
+    words = data[start + len(label) : start + len(label) + 48].split(None, 1)
+    return to_int(words[0]) if words else None
+
+
+def kibibytes_after(data: bytes, label: bytes) -> int | None:
+    value = value_after(data, label)
+    return None if value is None else value * 1024
+
+
+class Held:
+    """A file kept open: reading it again costs one system call."""
+
+    def __init__(self, path: str) -> None:
+        self._fd = -1
+        try:
+            self._fd = os.open(path, os.O_RDONLY)
+        except OSError:
+            return
+
+    def read(self) -> bytes:
+        try:
+            return os.pread(self._fd, 16384, 0)
+        except OSError:
+            return b""
+
+    def __del__(self, close: object = os.close) -> None:
+        # `close` is bound early because module globals are gone at interpreter exit.
+        if self._fd >= 0 and callable(close):
+            close(self._fd)
+
+
+class Stat:
+    """The fields of /proc/PID/stat that tfwatch uses. Raises ValueError for a gone process."""
+
+    _EXITING = 0x4
+    _SIGKILL_BIT = 1 << 8
+
+    def __init__(self, data: bytes) -> None:
+        head, _, tail = data.rpartition(b") ")
+        self._head, self._fields = head, tail.split()
+        if len(self._fields) < 29:
+            raise ValueError("no such process")
+
+    def _number(self, position: int) -> int:
+        return int(self._fields[position - 3])  # proc(5) counts from 1, with pid and name first
+
+    @property
+    def name(self) -> str:
+        return self._head.partition(b"(")[2].decode(errors="replace")
+
+    @property
+    def state(self) -> str:
+        return self._fields[0].decode()
+
+    @property
+    def parent_pid(self) -> int:
+        return self._number(4)
+
+    @property
+    def page_faults(self) -> int:
+        return self._number(10)
+
+    @property
+    def cpu_s(self) -> float:
+        return (self._number(14) + self._number(15)) / TICKS_PER_S
+
+    @property
+    def threads(self) -> int:
+        return self._number(20)
+
+    @property
+    def start_ticks(self) -> int:
+        return self._number(22)
+
+    @property
+    def mapped_bytes(self) -> int:
+        return self._number(23)
+
+    @property
+    def rss_bytes(self) -> int:
+        return self._number(24) * PAGE_BYTES
+
+    @property
+    def dying(self) -> bool:
+        killed = self._number(31) & self._SIGKILL_BIT
+        return bool(killed or self._number(9) & self._EXITING or not self.mapped_bytes)
+
+    @property
+    def wait_status(self) -> int | None:
+        """Known only while the process is a zombie."""
+        return self._number(52) if self.state == "Z" and len(self._fields) >= 50 else None
+
+
+def parse_stat(data: bytes) -> Stat | None:
+    try:
+        return Stat(data)
+    except ValueError:
+        return None
+
+
+def stat(pid: int | str) -> Stat | None:
+    return parse_stat(read(f"/proc/{pid}/stat"))

@@ -1,0 +1,26 @@
+"""The text of the user's lines. A traceback names only a file and a number."""
+
+import itertools
+import os
+from collections.abc import Iterable
+
+from jupyter_tfwatch.record.schema import Frame
+
+
+def lines_of(frames: Iterable[Frame], cwd: str, unchanged_since: float) -> dict[str, str]:
+    """ "file:line" -> text. A file edited after `unchanged_since` is no longer evidence."""
+    found = {}
+    for frame in set(frames):
+        path = os.path.join(cwd, frame.file)
+        try:
+            if frame.line < 1 or not os.path.isfile(path):
+                continue
+            if os.stat(path).st_mtime > unchanged_since:
+                continue
+            with open(path, encoding="utf-8-sig", errors="replace") as file:
+                text = next(itertools.islice(file, frame.line - 1, None), "")
+        except (OSError, ValueError):
+            continue
+        if text:
+            found[f"{frame.file}:{frame.line}"] = text.rstrip()[:1000]
+    return found

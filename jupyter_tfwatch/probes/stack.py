@@ -1,0 +1,149 @@
+"""Read Python stacks from outside the process, so that a held GIL does not matter."""
+
+import struct
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from jupyter_tfwatch.probes import linetable
+from jupyter_tfwatch.probes.memory import TORN, TYPE_AT, WORD, Memory
+from jupyter_tfwatch.record.handover import Layout
+from jupyter_tfwatch.record.schema import Frame
+
+MOST_FRAMES = 120
+_MOST_CODES = 500
+_LONGEST_TABLE_BYTES = 1 << 18
+_PREVIOUS_THREAD_AT, _NEXT_THREAD_AT = 0, WORD
+
+
+@dataclass(frozen=True)
+class Code:
+    file: str
+    name: str
+    first_line: int
+    table: bytes
+    local_names: int
+    is_bottom: bool
+    frames: dict[int, Frame]
+
+
+class StackReader:
+    def __init__(self, memory: Memory, layout: Layout) -> None:
+        self.memory, self.layout = memory, layout
+        self._codes: dict[tuple[int, ...], Code] = {}
+        frame_fields = (layout.frame_code_at, layout.frame_caller_at, layout.frame_position_at)
+        self._frame_words = max(frame_fields) // WORD + 1
+        self._code_words = layout.code_table_at // WORD + 1
+
+    def threads(self, most: int) -> list[int]:
+        """Thread states: the one that was calibrated, then the others from oldest to newest."""
+        found = [self.layout.first_thread]
+        for link_at in (_NEXT_THREAD_AT, _PREVIOUS_THREAD_AT):
+            state = found[0]
+            try:
+                while len(found) < most and (state := self.memory.word(state + link_at)):
+                    found.append(state)
+            except TORN:
+                continue
+        return found
+
+    def ident(self, thread: int) -> int | None:
+        try:
+            return self.memory.word(thread + self.layout.thread_ident_at)
+        except TORN:
+            return None
+
+    def native_id(self, thread: int) -> int | None:
+        ident = self.ident(thread)
+        if not ident or self.layout.native_id_at is None:
+            return None
+        try:
+            return int(struct.unpack("i", self.memory.read(ident + self.layout.native_id_at, 4))[0])
+        except TORN:
+            return None
+
+    def stack(self, thread: int) -> tuple[Frame, ...] | None:
+        """Innermost first, or None where every try was torn."""
+        for _ in range(3):
+            try:
+                return tuple([frame for _, _, frame in self.walk(thread)])
+            except TORN:
+                continue
+        return None
+
+    def walk(self, thread: int) -> Iterator[tuple[int, Code, Frame]]:
+        layout, words = self.layout, self.memory.words
+        address = thread
+        for offset in layout.thread_to_frame:
+            address = address and words(address + offset, 1)[0]
+        for _ in range(MOST_FRAMES):
+            if not address:
+                return
+            fields = words(address, self._frame_words)
+            code_address = fields[layout.frame_code_at // WORD] & ~3  # 3.14 tags the low bits
+            code = self._code(code_address)
+            if code and code.is_bottom:
+                return
+            if code and code.file != "<shim>":
+                yield address, code, self._frame(code, self._offset(fields, code_address))
+            address = fields[layout.frame_caller_at // WORD]
+
+    def _offset(self, fields: tuple[int, ...], code_address: int) -> int:
+        at = self.layout.frame_position_at
+        if sys.version_info >= (3, 11):
+            offset = fields[at // WORD] - code_address - self.layout.code_instructions_at
+        else:
+            index = _int_at(fields, at)
+            offset = 2 * (index if index < 2**31 else -1)
+        if not -2 <= offset < 1 << 24:
+            raise ValueError("the position is outside the code")
+        return offset
+
+    def _frame(self, code: Code, offset: int) -> Frame:
+        if offset not in code.frames:
+            modern = sys.version_info >= (3, 11)
+            decode = linetable.line_since_311 if modern else linetable.line_in_310
+            line = decode(code.table, code.first_line, offset)
+            code.frames[offset] = Frame(code.file, line, code.name)
+        return code.frames[offset]
+
+    def _code(self, address: int) -> Code | None:
+        layout, memory = self.layout, self.memory
+        fields = memory.words(address, self._code_words) if address else (0, 0)
+        if fields[TYPE_AT // WORD] != layout.code_type:
+            # From 3.13 on, C code enters the interpreter through frames that have no code.
+            if sys.version_info >= (3, 13):
+                return None
+            raise ValueError("not a code object")
+        file = fields[layout.code_file_at // WORD]
+        name = fields[layout.code_name_at // WORD]
+        table = fields[layout.code_table_at // WORD]
+        first_line = _int_at(fields, layout.code_first_line_at)
+        key = (address, file, name, table, first_line)
+        code = self._codes.get(key)
+        if code is None:
+            file_text, name_text = memory.text(file), memory.text(name)
+            code = Code(
+                file_text,
+                name_text,
+                first_line,
+                memory.data(table, _LONGEST_TABLE_BYTES),
+                fields[layout.code_local_names_at // WORD],
+                is_bottom(file_text, name_text),
+                {},
+            )
+            # Top-level code is freed after each statement, and the next often gets its addresses.
+            if name_text != "<module>" and not name_text.startswith("<cell line"):
+                if len(self._codes) >= _MOST_CODES:
+                    self._codes.clear()
+                self._codes[key] = code
+        return code
+
+
+def _int_at(words: tuple[int, ...], offset: int) -> int:
+    return (words[offset // WORD] >> (8 * (offset % WORD))) & 0xFFFFFFFF
+
+
+def is_bottom(file: str, function: str) -> bool:
+    """Below IPython's `run_code` lies only the kernel's event loop."""
+    return function == "run_code" and file.endswith("interactiveshell.py")

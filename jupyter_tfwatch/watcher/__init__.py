@@ -1,0 +1,1 @@
+"""The separate process that samples the watched one and sees its end."""

@@ -1,0 +1,41 @@
+"""Hear the signals that are sent to the kernel's whole process group.
+
+Jupyter stops a kernel by signalling its group: SIGINT, then SIGTERM or SIGKILL. A crash, an OOM
+kill or `kill PID` touches the kernel alone. The listener is an idle `cat` with signals blocked, so
+they stay pending where /proc shows them, even if SIGKILL follows within microseconds.
+"""
+
+import os
+import signal
+
+from jupyter_tfwatch.probes import procfs
+
+_HEARD = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL) if os.name == "posix" else ()
+
+
+class GroupListener:
+    def __init__(self) -> None:
+        """Must be made before this process leaves the kernel's session."""
+        self._pid = None
+        input_end, self._lifeline = os.pipe()  # closed when the watcher ends, which ends `cat`
+        try:
+            self._pid = os.posix_spawnp(
+                "cat",
+                ["tfwatch-listener"],
+                {},
+                file_actions=[(os.POSIX_SPAWN_DUP2, input_end, 0)],
+                setsigmask=signal.valid_signals(),
+            )
+        except OSError:
+            return
+        finally:
+            os.close(input_end)
+
+    def heard(self) -> tuple[str, ...] | None:
+        status = procfs.read(f"/proc/{self._pid}/status") if self._pid else b""
+        pending = status.partition(b"ShdPnd:")[2].split(None, 1)
+        if not pending:
+            return None
+        if b"(zombie)" in status and not int(pending[0], 16):
+            return None  # it never ran as `cat`
+        return tuple(each.name for each in _HEARD if int(pending[0], 16) >> (each - 1) & 1)

@@ -1,0 +1,236 @@
+"""Sample a process until it ends, then record how."""
+
+import contextlib
+import os
+import select
+import time
+
+from jupyter_tfwatch.probes import exit as exit_probe
+from jupyter_tfwatch.probes import identity, process, source
+from jupyter_tfwatch.probes.environment import EnvironmentProbe
+from jupyter_tfwatch.probes.memory import Memory
+from jupyter_tfwatch.probes.stack import StackReader
+from jupyter_tfwatch.record import entries, ownership, page, paths, writer
+from jupyter_tfwatch.record.handover import Handover
+from jupyter_tfwatch.record.schema import Closing, Exit, Header, Sample, Sources
+from jupyter_tfwatch.watcher import pace
+from jupyter_tfwatch.watcher.children import ChildWatch
+from jupyter_tfwatch.watcher.gpu import GpuWatch
+from jupyter_tfwatch.watcher.group import GroupListener
+from jupyter_tfwatch.watcher.samples import SampleLog, now
+from jupyter_tfwatch.watcher.stacks import StackWatch
+
+_SURVEY_BUSY_S = 1.0
+_SURVEY_IDLE_S = 5.0
+_URGENT_S = 2.0
+
+
+class Watcher:
+    def __init__(
+        self, handover: Handover, listener: GroupListener | None, own_signals: list[int]
+    ) -> None:
+        self._handover, self._listener, self._own_signals = handover, listener, own_signals
+        self._directory = directory = handover.directory
+        header = entries.read_entry(directory, paths.HEADER, Header)
+        if header is None:
+            raise SystemExit("the run has been deleted")
+        self._header = header
+        self._page = _open_page(handover)
+        self._slots = self._page.slots
+        self._slots[page.WATCHER_PID] = os.getpid()
+        self._write(paths.WATCHER, identity.identify(os.getpid()))
+        pid, declared = header.process.pid, header.variables.get("MEM_LIMIT")
+        self._probe = process.probe_for(pid, header.cwd, declared)
+        self._notes = writer.Log(directory, paths.NOTES, self._on_error)
+        self._samples = SampleLog(directory, self._notes, self._on_error)
+        self._environment = EnvironmentProbe(handover.search_path if header.python else ())
+        self._children = ChildWatch()
+        self._stacks = None
+        if handover.layout and handover.memory_fd is not None:
+            reader = StackReader(Memory(handover.memory_fd), handover.layout)
+            log = writer.Log(directory, paths.STACKS, self._on_error)
+            self._stacks = StackWatch(reader, header, log, self._notes)
+        self._busy = False
+        self._gpu = GpuWatch(
+            directory, pid, lambda: self._probe.descendants, lambda: self._busy, self._on_error
+        )
+        self._before: Sample | None = None
+        self._surveyed: Sample | None = None
+        self._survey_cost_s = 0.0
+        self._eager_until = time.monotonic() + pace.EAGER_FOR_S
+        self._oom_counter_rose_at = 0.0
+        self._cell = 0
+
+    def _on_error(self, error: OSError) -> None:
+        self._slots[page.WRITE_ERRNO] = error.errno or 0
+
+    def _write(self, name: str, entry: object) -> None:
+        try:
+            writer.write_entry(self._directory, name, entry)
+        except OSError as error:
+            self._on_error(error)
+
+    def _dismissed(self) -> bool:
+        if self._handover.generation:
+            return self._slots[page.GENERATION] != self._handover.generation
+        return not os.path.isdir(self._directory)  # whoever watches from outside deletes the run
+
+    def run(self) -> None:
+        while not self._dismissed():
+            self._slots[page.BEAT] += 1
+            sample = self._probe.sample(self._gpu.used_bytes())
+            if sample is None or not self._wait(self._tick(sample)):
+                self._see_the_end()
+                return
+        self._samples.flush()
+
+    def _tick(self, sample: Sample) -> float:
+        """Record one sample and what goes with it. Returns the time until the next."""
+        before, self._before = self._before or sample, sample
+        cell = self._slots[page.BUSY]
+        if cell != self._cell:
+            self._cell, self._eager_until = cell, time.monotonic() + pace.EAGER_FOR_S
+        # A kernel with no cell running may have threads at work, and a command has no cells.
+        self._busy = bool(cell) or sample.cpu_s - before.cpu_s > 0.2 * (sample.t - before.t) + 0.01
+        self._busy |= self._header.kind == "command"
+        urgent = pace.seconds_to_limit(before, sample) < _URGENT_S or (
+            sample.used_bytes > 0.9 * (sample.limit_bytes or float("inf"))
+        )
+        if sample.oom_kills != before.oom_kills:
+            self._oom_counter_rose_at = sample.t
+        if self._stacks:
+            self._stacks.follow(before, sample, cell, self._cell_thread(), urgent)
+        self._samples.add(sample)
+        self._samples.add_progress(self._page.progress(sample.t))
+        if self._survey_is_due(sample):
+            self._survey(sample)
+        fine = bool(self._slots[page.FINE]) or time.monotonic() < self._eager_until
+        return pace.interval_s(before, sample, self._busy, fine)
+
+    def _cell_thread(self) -> int:
+        layout = self._handover.layout
+        return self._slots[page.CELL_THREAD] or (layout.first_thread if layout else 0)
+
+    def _survey_is_due(self, sample: Sample) -> bool:
+        last = self._surveyed
+        if last is None:
+            return True
+        age_s = sample.t - last.t
+        # Growth that is not the process's own is a child's or a neighbour's: find out whose.
+        foreign = (sample.used_bytes - sample.rss_bytes) - (last.used_bytes - last.rss_bytes)
+        if (
+            foreign > 0.05 * (sample.limit_bytes or 2**40)
+            or sample.threads > last.threads * 1.1 + 8
+        ):
+            return age_s > 10 * self._survey_cost_s
+        usual_s = _SURVEY_BUSY_S if self._busy else _SURVEY_IDLE_S
+        # A young process is still starting its children, or being moved into its cgroup.
+        usual_s = min(max(usual_s, 400 * self._survey_cost_s), sample.t - self._header.started)
+        return not 0 <= age_s < usual_s
+
+    def _survey(self, sample: Sample, thorough: bool = False) -> None:
+        start = time.thread_time()
+        survey = self._probe.survey(thorough)
+        self._samples.add_survey(survey, self._probe.limits)
+        self._children.follow(self._probe.descendants)
+        self._surveyed = sample
+        self._survey_cost_s = min(0.02, (self._survey_cost_s + time.thread_time() - start) / 2)
+        if environment := self._environment.changed(self._probe.libraries):
+            self._write(paths.ENVIRONMENT, environment)
+
+    def _wait(self, seconds: float) -> bool:
+        """False once the process has ended."""
+        pid_fd, socket_fd = self._handover.pid_fd, self._handover.socket_fd
+        if os.name != "posix":
+            time.sleep(seconds)
+            return True
+        waiting = select.poll()
+        for fd in (pid_fd, socket_fd, *self._children.by_fd):
+            if fd is not None:
+                waiting.register(fd, select.POLLIN)
+        ready = [fd for fd, _ in waiting.poll(seconds * 1000)]
+        for fd in self._children.by_fd.keys() & ready:
+            self._note_child(fd)
+        if socket_fd in ready and socket_fd is not None:
+            message = b""
+            with contextlib.suppress(OSError):
+                message = os.read(socket_fd, 4096)
+            self._eager_until = time.monotonic() + pace.EAGER_FOR_S
+            if page.DYING in message:
+                self._capture()
+            elif not message:
+                time.sleep(min(seconds, pace.FINE_S))  # the other end is gone
+        return pid_fd not in ready
+
+    def _note_child(self, fd: int) -> None:
+        rose = time.time() - self._oom_counter_rose_at < 2 or (
+            self._before is not None and self._probe.oom_kills() != self._before.oom_kills
+        )
+        if ended := self._children.ended(fd, rose):
+            self._notes.append(ended, keep="child")
+
+    def _capture(self) -> None:
+        from jupyter_tfwatch.record import dumps
+
+        text = entries.read_bytes(os.path.join(self._directory, paths.NATIVE))
+        fault = dumps.parse_native(text.decode(errors="replace"))
+        sample = self._probe.sample(self._gpu.used_bytes())
+        if sample:
+            self._samples.add(sample)
+            if self._stacks:
+                pthread = fault.pthread if fault else 0
+                self._stacks.capture(pthread, self._cell_thread(), sample.threads)
+            self._survey(sample, thorough=True)
+        self._slots[page.CAPTURES] += 1
+
+    def _see_the_end(self) -> None:
+        ended_at, oom_kills = now(), self._probe.oom_kills()
+        group_signals = self._listener.heard() if self._listener else None
+        self._samples.flush()
+        self._samples.add_progress(self._page.progress(ended_at))
+        watched, pid_fd = self._header.process, self._handover.pid_fd
+        while identity.is_running(watched):  # freeing many gigabytes takes seconds
+            if self._dismissed():
+                return
+            if pid_fd is None:
+                time.sleep(0.002)
+            else:
+                self._wait(0.05)
+        code, signal = exit_probe.status_of(watched, pid_fd)
+        self._wait(0)  # a wrapper's child has ended just before it
+        self._keep_last_words()
+        self._keep_sources(ended_at)
+        self._gpu.finish()
+        if self._surveyed is None and (environment := self._environment.changed(set())):
+            self._write(paths.ENVIRONMENT, environment)
+        own = exit_probe.signal_name(self._own_signals[-1]) if self._own_signals else None
+        self._write(paths.EXIT, Exit(ended_at, code, signal, oom_kills, group_signals, own))
+
+    def _keep_last_words(self) -> None:
+        """What the kernel's own thread had not yet moved from the pipe."""
+        fd = self._handover.stderr_fd
+        if fd is None:
+            return
+        with contextlib.suppress(OSError):
+            os.set_blocking(fd, False)
+            if words := os.read(fd, 2**20):
+                writer.replace_file(os.path.join(self._directory, paths.LAST_WORDS), words)
+
+    def _keep_sources(self, ended_at: float) -> None:
+        from jupyter_tfwatch.record import dumps
+
+        frames = [*self._stacks.frames, *self._stacks.captured] if self._stacks else []
+        text = entries.read_bytes(os.path.join(self._directory, paths.FAULTHANDLER))
+        if dump := dumps.parse_dump(text.decode(errors="replace")):
+            frames += dump.current
+        if closing := entries.read_entry(self._directory, paths.CLOSING, Closing):
+            frames += closing.frames
+        users = ownership.users_frames(frames, self._header.library_roots)
+        if lines := source.lines_of(users, self._header.cwd, ended_at):
+            self._write(paths.SOURCES, Sources(lines))
+
+
+def _open_page(handover: Handover) -> page.Page:
+    if handover.page_fd is None and handover.generation:  # Windows passes no descriptors
+        return page.Page(writer.open_private(os.path.join(handover.directory, paths.PAGE), 0))
+    return page.Page(handover.page_fd)

@@ -1,0 +1,47 @@
+"""Copy a process's stderr to its record and on to where it was going. Ends with the last writer."""
+
+import contextlib
+import fcntl
+import os
+import select
+import signal
+import sys
+import termios
+
+from jupyter_tfwatch.record import paths, writer
+
+
+def main() -> None:
+    directory, source = sys.argv[1], int(sys.argv[2])
+    # A scheduler signals every process of the job, and the job's last words come after that.
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGTTOU):
+        signal.signal(number, signal.SIG_IGN)
+    ring = None
+    with contextlib.suppress(OSError):
+        ring = writer.RollingFile(directory, paths.STDERR)
+    is_terminal = os.isatty(source)
+    while data := _read(source):
+        with contextlib.suppress(OSError):
+            if ring:
+                ring.write(data + writer.time_mark())
+                ring.roll_if_full()
+        with contextlib.suppress(OSError):
+            _forward(data)
+            if is_terminal:
+                size = fcntl.ioctl(2, termios.TIOCGWINSZ, bytes(8))
+                fcntl.ioctl(source, termios.TIOCSWINSZ, size)
+
+
+def _read(source: int) -> bytes:
+    try:
+        return os.read(source, 32 * 1024)
+    except OSError:  # a terminal's way to say that the last writer has gone
+        return b""
+
+
+def _forward(data: bytes) -> None:
+    while data:
+        try:
+            data = data[os.write(2, data) :]
+        except BlockingIOError:
+            select.select([], [2], [])

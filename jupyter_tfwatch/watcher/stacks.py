@@ -1,0 +1,148 @@
+"""Decide which stacks and variables to read from the watched process, and record them."""
+
+import time
+from collections import Counter
+
+from jupyter_tfwatch.probes import procfs, variables
+from jupyter_tfwatch.probes.stack import StackReader
+from jupyter_tfwatch.record import ownership, writer
+from jupyter_tfwatch.record.schema import (
+    Capture,
+    Frame,
+    Header,
+    Sample,
+    Stack,
+    StackGroup,
+    Threads,
+    Variables,
+)
+
+_MOST_THREADS = 50_000
+_CENSUS_THREADS = 400
+_MANY_THREADS = 50
+_GROUP_DEPTH = 12
+_MOVED_BYTES = 16 * 2**20
+
+
+class StackWatch:
+    def __init__(
+        self, reader: StackReader, header: Header, stacks: writer.Log, notes: writer.Log
+    ) -> None:
+        self._reader, self._stacks, self._notes = reader, stacks, notes
+        self._pid, self._roots = header.process.pid, header.library_roots
+        self.frames: tuple[Frame, ...] = ()
+        self.captured: list[Frame] = []
+        self._cell = 0
+        self._thread = reader.layout.first_thread
+        self._page_faults: dict[int, int] = {}
+        self._newcomers: Counter[tuple[Frame, ...]] = Counter()
+        self._census_at_threads = _MANY_THREADS
+        self._variables_seen: tuple[int, int, Frame | None] = (0, 0, None)
+        self._variables_read = self._variables_cost_s = 0.0
+        self._variables = Variables(0)
+
+    def follow(
+        self, before: Sample, now: Sample, cell: int, cell_thread: int, urgent: bool
+    ) -> None:
+        """`cell` is the running cell's serial number, or 0."""
+        thread = cell_thread if cell else 0
+        grown_bytes = now.rss_bytes - before.rss_bytes
+        if grown_bytes > 2**20 or (grown_bytes > 0 and self._thread != cell_thread):
+            thread = self._allocating_thread(cell_thread) or thread
+        elif self._thread not in (0, cell_thread) and urgent:
+            thread = self._thread  # at the limit, growth stalls just before the kill
+        frames = self._reader.stack(thread) if thread else ()
+        # An empty stack in a running cell is the address space being torn down.
+        if frames is not None and (frames or not cell):
+            self._thread = thread
+            if frames != self.frames or cell != self._cell:
+                self.frames, self._cell = frames, cell
+                self._stacks.append(Stack(round(time.time(), 4), frames), keep="stack")
+            if frames:
+                self._read_variables(now, urgent)
+        if now.threads > max(before.threads, _MANY_THREADS):
+            self._note_newcomers()
+        if now.threads >= self._census_at_threads:
+            self._census_at_threads = int(now.threads * 1.3)
+            self._census()
+
+    def _allocating_thread(self, cell_thread: int) -> int | None:
+        """Another thread of the user's code, where that one is doing the growing."""
+        threads = self._reader.threads(64)
+        own = self._thread_stat(cell_thread)
+        if own and own.state in "RD" and self._thread == cell_thread:
+            return None
+        earlier, self._page_faults = self._page_faults, {}
+        activity = {}
+        for thread in threads:
+            if stat := self._thread_stat(thread):
+                self._page_faults[thread] = stat.page_faults
+                faults = stat.page_faults - earlier.get(thread, stat.page_faults)
+                activity[thread] = (faults, stat.state in "RD")
+        busiest = max(activity, key=activity.__getitem__, default=None)
+        if busiest is None or not any(activity[busiest]):
+            return None
+        return busiest if self._users(busiest) else None
+
+    def _thread_stat(self, thread: int) -> procfs.Stat | None:
+        native_id = self._reader.native_id(thread) if thread else None
+        return procfs.stat(f"{self._pid}/task/{native_id}") if native_id else None
+
+    def _users(self, thread: int) -> list[Frame]:
+        return ownership.users_frames(self._reader.stack(thread) or (), self._roots)
+
+    def _read_variables(self, now: Sample, urgent: bool) -> None:
+        line = next(iter(ownership.users_frames(self.frames, self._roots)), None)
+        rss_bytes, mapped_bytes, earlier_line = self._variables_seen
+        moved = abs(now.rss_bytes - rss_bytes) + abs((now.mapped_bytes or 0) - mapped_bytes)
+        if moved < _MOVED_BYTES and not (urgent and line != earlier_line):
+            return
+        start = time.monotonic()
+        if start - self._variables_read < self._variables_cost_s * (10 if urgent else 500):
+            return
+        cpu_s = time.thread_time()
+        self._record_variables(self._thread)
+        self._variables_seen = (now.rss_bytes, now.mapped_bytes or 0, line)
+        self._variables_read, self._variables_cost_s = start, time.thread_time() - cpu_s
+
+    def _record_variables(self, thread: int) -> None:
+        found = variables.largest(self._reader, thread, self._roots)
+        if found and (found != self._variables.largest or time.time() > self._variables.t + 1):
+            self._variables = Variables(time.time(), found, live=True)
+            self._stacks.append(self._variables, keep="variables")
+
+    def _note_newcomers(self) -> None:
+        for thread in self._reader.threads(_MOST_THREADS)[1:][-2:]:
+            if (users := self._users(thread)) and len(self._newcomers) < 100:
+                self._newcomers[(users[0],)] += 1
+
+    def _census(self) -> None:
+        threads = self._reader.threads(_MOST_THREADS)
+        chosen = threads[:: len(threads) // _CENSUS_THREADS + 1]
+        groups: Counter[tuple[Frame, ...]] = Counter()
+        for thread in chosen:
+            if frames := self._reader.stack(thread):
+                below = ownership.users_frames(frames[_GROUP_DEPTH:], self._roots)[:1]
+                groups[(*frames[:_GROUP_DEPTH], *below)] += 1
+        common = [StackGroup(count, frames) for frames, count in groups.most_common(3)]
+        newest = [StackGroup(count, frames) for frames, count in self._newcomers.most_common(3)]
+        self.captured = [frame for group in common + newest for frame in group.frames]
+        census = Threads(time.time(), tuple(common), len(chosen), tuple(newest))
+        self._notes.append(census, keep="threads")
+
+    def capture(self, pthread: int, cell_thread: int, thread_count: int) -> None:
+        """The process is waiting in the native handler, so these stacks are exact."""
+        threads = self._reader.threads(_MOST_THREADS)
+        faulting = next((each for each in threads if self._reader.ident(each) == pthread), None)
+        capture = Capture(
+            time.time(),
+            (self._reader.stack(faulting) if faulting else None) or (),
+            self._reader.stack(cell_thread) or (),
+            in_cell_thread=faulting == cell_thread,
+        )
+        self._notes.append(capture, keep="capture")
+        self._record_variables(cell_thread)
+        if thread_count >= _MANY_THREADS:
+            self._note_newcomers()
+            self._census()
+        self.captured += [*capture.faulting, *capture.cell_thread]
