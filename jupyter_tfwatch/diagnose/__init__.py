@@ -1,0 +1,1 @@
+"""Record in, verdict out. No I/O and no clock."""

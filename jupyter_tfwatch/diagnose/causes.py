@@ -1,0 +1,157 @@
+"""Each cause's title, and the advice that holds whatever the details."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Cause:
+    title: str
+    fixes: tuple[str, ...]
+
+
+_OTHER_VERSION = (
+    "Try another version of the library that crashed, in a fresh environment: "
+    "this is usually a bug in it, or a mismatch between packages."
+)
+
+CAUSES = {
+    "out-of-memory": Cause(
+        "Out of memory",
+        ("Load or process the data in smaller pieces, and `del` what you no longer need.",),
+    ),
+    "gpu-out-of-memory": Cause(
+        "Out of GPU memory",
+        (
+            "Use a smaller batch size or smaller inputs.",
+            "Check with `nvidia-smi` that no other notebook holds the card.",
+        ),
+    ),
+    "gpu-fault": Cause(
+        "GPU error",
+        (
+            "Start a new process: after a CUDA error the GPU stays unusable for this one.",
+            "Run once on the CPU (CUDA_VISIBLE_DEVICES=-1), where the same mistake usually gives "
+            "a readable error, or with CUDA_LAUNCH_BLOCKING=1 to get the true line.",
+        ),
+    ),
+    "shared-memory-full": Cause(
+        "Shared memory is full",
+        (
+            "Use fewer loader workers (num_workers=0 needs no shared memory).",
+            "Give /dev/shm more room: `docker run --shm-size=8g`, or on Kubernetes an emptyDir "
+            "with `medium: Memory` mounted there.",
+        ),
+    ),
+    "thread-limit": Cause(
+        "Too many threads",
+        (
+            "Create thread pools, datasets and sessions once, not inside a loop.",
+            "Shrink the libraries' pools: set OMP_NUM_THREADS and OPENBLAS_NUM_THREADS to a small "
+            "number before importing them.",
+        ),
+    ),
+    "file-limit": Cause(
+        "Too many open files",
+        ("Close each file when you are done with it: `with open(path) as file:` does so.",),
+    ),
+    "disk-full": Cause(
+        "The disk is full",
+        ("Delete old checkpoints, logs or caches, or write to a larger disk.",),
+    ),
+    "segfault": Cause("Segmentation fault", (_OTHER_VERSION,)),
+    "stack-overflow": Cause(
+        "Stack overflow",
+        (
+            "Look for endless recursion or very deeply nested data, and use a loop instead.",
+            "Leave sys.setrecursionlimit() at its default: a high limit turns a harmless "
+            "RecursionError into this crash.",
+        ),
+    ),
+    "bus-error": Cause(
+        "Bus error",
+        (
+            "Do not overwrite or shorten a file while it is memory-mapped (mmap_mode, np.memmap): "
+            "save under a new name.",
+        ),
+    ),
+    "illegal-instruction": Cause(
+        "Illegal instruction",
+        (
+            "Install a build made for this CPU (conda-forge's, or on Apple silicon an arm64 "
+            "Python), or use a newer machine.",
+        ),
+    ),
+    "heap-corruption": Cause(
+        "Corrupted memory",
+        (
+            "The damage was done earlier than the line that found it: suspect ctypes calls and "
+            "compiled extensions that ran before.",
+            "Reinstall the packages in a fresh environment, from one source (pip or conda).",
+        ),
+    ),
+    "abort": Cause(
+        "Aborted",
+        ("Check the sizes, shapes and types that the failing call was given.", _OTHER_VERSION),
+    ),
+    "library-missing": Cause(
+        "Missing library",
+        (
+            "Install the library, or add its folder to LD_LIBRARY_PATH (PATH on Windows). "
+            "On Linux, `pip install 'tensorflow[and-cuda]'` brings matching CUDA libraries.",
+        ),
+    ),
+    "library-conflict": Cause(
+        "Conflicting libraries",
+        (
+            "Reinstall the packages together in a fresh environment, from one source (pip or conda).",
+        ),
+    ),
+    "no-display": Cause(
+        "No screen",
+        (
+            "Show images with matplotlib's plt.imshow (on Colab, cv2_imshow), not cv2.imshow.",
+            "For Qt without a screen, set QT_QPA_PLATFORM=offscreen.",
+        ),
+    ),
+    "exit-called": Cause(
+        "Told to exit",
+        (
+            "Remove the call, or run that code in a separate process (`subprocess` or "
+            "`multiprocessing`) so that only that process ends.",
+        ),
+    ),
+    "killed": Cause(
+        "Killed from outside",
+        (
+            "Find who stopped it: a `kill` command, an administrator's watchdog, an idle culler or "
+            "a scheduler. Their logs will have the same time.",
+        ),
+    ),
+    "time-limit": Cause(
+        "Out of time",
+        ("Ask for more time, or save checkpoints and continue in a new job.",),
+    ),
+    "preempted": Cause(
+        "Preempted",
+        (
+            "Nothing in the code crashed. Save checkpoints (keras.callbacks.BackupAndRestore) so "
+            "that the next attempt continues.",
+        ),
+    ),
+    "worker-lost": Cause(
+        "A worker was lost",
+        ("Read that worker's own log: the cause is there. Running out of memory is a common one.",),
+    ),
+    "startup-failure": Cause(
+        "The kernel did not start",
+        (
+            "Run the kernel's command in a terminal to see its error. Often the environment was "
+            "moved or lacks ipykernel: `python -m pip install ipykernel`.",
+        ),
+    ),
+    "unknown": Cause("Cause unknown", ()),
+}
+
+
+def headline(cause: str, clause: str) -> str:
+    return f"{CAUSES[cause].title}: {clause}"

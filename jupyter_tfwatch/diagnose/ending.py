@@ -1,0 +1,128 @@
+"""How a process ended, from its witnesses, and whether that was an incident."""
+
+from dataclasses import dataclass
+
+from jupyter_tfwatch.diagnose import exit_codes
+from jupyter_tfwatch.diagnose.exit_codes import CRASHES, Meaning
+from jupyter_tfwatch.record.dumps import NativeFault
+from jupyter_tfwatch.record.reader import Record
+from jupyter_tfwatch.record.schema import Cell, CellEnd, Closing, Failure, Sample
+
+_DUMP_SIGNALS = {
+    "Segmentation fault": "SIGSEGV",
+    "access violation": "SIGSEGV",
+    "Bus error": "SIGBUS",
+    "Illegal instruction": "SIGILL",
+    "Floating point exception": "SIGFPE",
+    "Floating-point exception": "SIGFPE",
+    "Aborted": "SIGABRT",
+}
+_OUTLIVED_AFTER_S = 5.0
+SEEN_FROM_OUTSIDE = ("outside", "command", "log")
+
+
+@dataclass(frozen=True)
+class Ending:
+    t: float
+    code: int | None = None
+    signal: str | None = None
+    meaning: Meaning | None = None  # of `code`, where it stands for a signal or a Windows error
+    fault: NativeFault | None = None
+    witnessed: bool = True
+    oom_counter_rose: bool | None = None
+
+
+def last_heard(record: Record) -> float:
+    latest = [record.last(Sample), record.last(Cell), record.last(CellEnd), record.last(Closing)]
+    return max([record.header.started, *(each.t for each in latest if each)])
+
+
+def ending_of(record: Record) -> Ending:
+    if failure := record.last(Failure):
+        end = record.parent_exit or record.watcher_exit
+        return Ending(failure.t, end.code if end and failure.fatal else None)
+    exits = [each for each in (record.watcher_exit, record.parent_exit) if each]
+    told = next((each for each in exits if each.code is not None or each.signal), None)
+    code, signal = (told.code, told.signal) if told else (None, None)
+    closing, fault = record.last(Closing), record.fault
+    if told and fault and fault.signal != signal:
+        fault = None  # a handler of the program's own let it live
+    if not told:
+        if fault and last_heard(record) - fault.t > _OUTLIVED_AFTER_S:
+            fault = None
+        signal = (
+            fault.signal if fault else _DUMP_SIGNALS.get(record.dump.error) if record.dump else None
+        )
+        code = closing.code if closing and not signal else None
+    meaning = exit_codes.meaning_of(code) if code else None
+    # Seen from inside, a status of 139 is only the number that somebody passed to exit().
+    if meaning and meaning.signal and record.header.kind not in SEEN_FROM_OUTSIDE:
+        meaning = None
+    t = fault.t if fault else record.watcher_exit.t if record.watcher_exit else last_heard(record)
+    if record.parent_exit and not record.all(Sample):
+        t = min(each.t for each in exits)
+    return Ending(
+        t,
+        code,
+        signal or (meaning.signal if meaning else None),
+        meaning,
+        fault,
+        witnessed=bool(exits or signal or closing),
+        oom_counter_rose=_oom_counter_rose(record),
+    )
+
+
+def _oom_counter_rose(record: Record) -> bool | None:
+    """Since the last moment at which the process was seen alive."""
+    sample = record.last(Sample)
+    before = sample.oom_kills if sample else record.header.oom_kills
+    witness = record.watcher_exit or record.parent_exit
+    if before is None or witness is None or witness.oom_kills is None:
+        return None
+    return witness.oom_kills > before
+
+
+def running_cell(record: Record) -> Cell | None:
+    cell = next((each for each in reversed(record.all(Cell)) if not each.nested), None)
+    end = record.last(CellEnd)
+    return None if cell is None or (end and end.t >= cell.t) else cell
+
+
+def was_requested(record: Record, ending: Ending) -> bool:
+    """Jupyter was asked to stop or restart the kernel."""
+    watcher, parent = record.watcher_exit, record.parent_exit
+    if parent and parent.requested is False:
+        return False
+    if ending.signal in CRASHES or (ending.signal == "SIGKILL" and ending.oom_counter_rose):
+        return False
+    heard = watcher.group_signals if watcher else None
+    if parent and parent.requested:
+        # The request may have come in the seconds before the server noticed a death.
+        return heard is None or ending.signal in heard
+    if not (watcher and heard) or watcher.watcher_signal or "SIGINT" not in heard:
+        return False
+    return ending.signal in heard or (ending.signal is None and ending.code is None)
+
+
+def is_incident(record: Record, ending: Ending) -> bool:
+    kind, closing = record.header.kind, record.last(Closing)
+    reason = closing.reason if closing else None
+    if record.last(Failure):
+        return True
+    if reason in ("unload", "shutdown") or ending.signal == "SIGINT":
+        return False
+    if kind in ("kernel", "outside") and was_requested(record, ending):
+        return False
+    if kind == "outside":
+        if record.parent_exit:
+            return ending.code != 0 and not (record.parent_exit.requested and not ending.signal)
+        # With the server gone too, only a crash can be told from a shutdown.
+        return ending.signal in CRASHES or bool(ending.oom_counter_rose)
+    if reason == "orphaned":
+        return running_cell(record) is not None
+    if ending.signal:
+        return ending.signal != "SIGPIPE" or kind == "kernel"
+    if reason == "exit":
+        # Python ran its exit handlers. A script may end so with any status; a kernel may not.
+        return kind == "kernel" and bool(ending.code)
+    return kind in ("kernel", "terminal") or ending.code != 0

@@ -1,0 +1,84 @@
+"""What an exit status means, in each of the ways that it gets printed."""
+
+import re
+from dataclasses import dataclass
+
+# Linux's numbers. macOS differs at 7 and 10, which are left to the signal's printed name.
+SIGNALS = {
+    1: "SIGHUP",
+    2: "SIGINT",
+    3: "SIGQUIT",
+    4: "SIGILL",
+    6: "SIGABRT",
+    7: "SIGBUS",
+    8: "SIGFPE",
+    9: "SIGKILL",
+    11: "SIGSEGV",
+    12: "SIGUSR2",
+    13: "SIGPIPE",
+    15: "SIGTERM",
+    24: "SIGXCPU",
+    25: "SIGXFSZ",
+}
+CRASHES = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT")
+
+WINDOWS = {
+    0xC0000005: ("segfault", "an access violation"),
+    0xC00000FD: ("stack-overflow", "a stack overflow"),
+    0xC0000374: ("heap-corruption", "heap corruption"),
+    0xC0000135: ("library-missing", "a DLL that was not found"),
+    0xC0000139: ("library-conflict", "a DLL that lacks a function"),
+    0xC06D007E: ("library-missing", "a DLL that failed to load on first use"),
+    0xC06D007F: ("library-missing", "a DLL function that failed to load on first use"),
+    0xC0000409: ("abort", "an abort (any abort gives this code, not only a buffer overrun)"),
+    0xC000001D: ("illegal-instruction", "an illegal instruction"),
+    0xC0000017: ("out-of-memory", "a lack of memory"),
+    0xC0000094: ("abort", "an integer division by zero"),
+    0xC000013A: ("killed", "Ctrl+C or a closed console"),
+}
+# PBS Pro's negative codes are known from third-party tables, so they are never confirmed.
+_PBS = {-27: ("out-of-memory", "memory"), -29: ("time-limit", "wall time")}
+SLURM_OUT_OF_MEMORY = 125
+
+
+@dataclass(frozen=True)
+class Meaning:
+    explanation: str
+    signal: str | None = None
+    cause: str | None = None
+    certain: bool = True
+
+
+def meaning_of(code: int) -> Meaning | None:
+    """None for a status that is only a program's own number."""
+    if known := WINDOWS.get(code & 0xFFFFFFFF):
+        text = f"Exit code {code} is 0x{code & 0xFFFFFFFF:08X}, which on Windows means {known[1]}."
+        return Meaning(text, cause=known[0])
+    if code in _PBS:
+        text = f"Under PBS Pro, exit status {code} means that the job passed its {_PBS[code][1]}."
+        return Meaning(text, cause=_PBS[code][0], certain=False)
+    if code < -1 and -code in SIGNALS:
+        return Meaning(f"Exit status {code} means signal {-code}.", SIGNALS[-code])
+    for base, who in ((128, "a shell"), (256, "PBS")):
+        if name := SIGNALS.get(code - base):
+            text = f"Exit status {code} is {base} + {code - base}: how {who} reports {name}."
+            return Meaning(text, name)
+    name = SIGNALS.get(256 - code)
+    if name in (*CRASHES, "SIGKILL", "SIGTERM"):
+        text = (
+            f"Exit status {code} is {code - 256} passed on as an unsigned byte, "
+            f"and {code - 256} means signal {256 - code}, {name}."
+        )
+        return Meaning(text, name, certain=False)
+    return None
+
+
+def parse(text: str) -> tuple[int | None, str | None] | None:
+    """A bare status as a user would type it: its code and, for Slurm's a:b, its signal."""
+    text = text.strip().replace("\u2212", "-")
+    if re.fullmatch(r"[+-]?\d{1,10}|0[xX][0-9a-fA-F]{1,8}", text):
+        return int(text, 16 if "x" in text.lower() else 10), None
+    if match := re.fullmatch(r"(\d{1,3}):(\d{1,3})", text):
+        code, number = int(match[1]), int(match[2])
+        return (code, None) if not number else (None, SIGNALS.get(number, f"signal {number}"))
+    return (None, text.upper()) if text.upper() in SIGNALS.values() else None

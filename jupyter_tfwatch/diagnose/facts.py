@@ -1,0 +1,207 @@
+"""A record, arranged for the rules to ask questions of."""
+
+import dataclasses
+import re
+from functools import cached_property
+
+from jupyter_tfwatch.diagnose import ending, places, signatures, words
+from jupyter_tfwatch.diagnose.exit_codes import CRASHES
+from jupyter_tfwatch.diagnose.model import Context, Hit, Place
+from jupyter_tfwatch.diagnose.signatures import TABLE, Role
+from jupyter_tfwatch.record.reader import Record
+from jupyter_tfwatch.record.schema import (
+    Capture,
+    Cell,
+    Closing,
+    Failure,
+    Frame,
+    Job,
+    Limits,
+    Progress,
+    Sample,
+    Stack,
+    Survey,
+    Variable,
+    Variables,
+)
+
+_SUBJECTS = {"kernel": "kernel", "outside": "kernel", "terminal": "IPython session"}
+_SUBJECTS |= {"script": "script", "command": "command"}
+_MOST_LINES = 300
+_OMEN_S = 15.0
+_TRACE_HEADING = re.compile(r"stack ?trace|backtrace", re.IGNORECASE)
+
+
+class Facts:
+    def __init__(self, record: Record, context: Context) -> None:
+        self.record, self.context, self.header = record, context, record.header
+        self.subject = "the " + _SUBJECTS.get(self.header.kind, "program")
+        self.is_log = self.header.kind == "log"
+        self.live = context.live_at is not None
+        self.end = ending.ending_of(record)
+        if context.live_at is not None:
+            self.end = ending.Ending(context.live_at, witnessed=False)
+        self.signal = self.end.signal
+        self.failure = failure = record.last(Failure)
+        self.closing = record.last(Closing)
+        self.cell = ending.running_cell(record)
+        self.places = places.Places(record, self.cell)
+        self.samples = record.all(Sample) + ([failure.sample] if failure and failure.sample else [])
+        self.sample = self.samples[-1] if self.samples else None
+        self.survey = (failure and failure.survey) or record.last(Survey)
+        self.limits = (failure and failure.limits) or record.last(Limits) or Limits()
+        parent = record.parent_exit
+        self.job = (parent and parent.job) or record.last(Job) or self.header.job or Job()
+
+    @cached_property
+    def progress(self) -> Progress | None:
+        latest = (self.failure and self.failure.progress) or self.record.last(Progress)
+        stale = latest and self.header.python and (not self.cell or latest.t < self.cell.t)
+        return latest if latest and latest.phase and not stale else None
+
+    @cached_property
+    def sampled_stack(self) -> Stack | None:
+        stack = self.record.last(Stack)
+        # A stack from before the running cell began says nothing about this one.
+        return None if not stack or (self.cell and stack.t < self.cell.t) else stack
+
+    @cached_property
+    def _exact_frames(self) -> tuple[Frame, ...] | None:
+        """Frames taken at the very moment, best witness first."""
+        if self.failure:
+            return self.failure.frames
+        if self.closing and self.closing.reason == "os._exit" and not self.signal:
+            return self.closing.frames
+        candidates: list[tuple[Frame, ...]] = []
+        capture = self.record.last(Capture) if self.end.fault else None
+        dump = self.record.dump if self.signal in CRASHES else None
+        if capture and self.signal in (*CRASHES, None):
+            candidates.append(capture.faulting)
+        if dump:
+            candidates.append(dump.current)
+        if capture and (self.cell or not self.header.python):
+            candidates.append(capture.cell_thread)
+        candidates += dump.others[::-1] if dump else []
+        return next(filter(self.places.has_users, candidates), None)
+
+    @property
+    def stack_is_exact(self) -> bool:
+        return self._exact_frames is not None
+
+    @cached_property
+    def stack(self) -> tuple[Place, ...]:
+        sampled = self.sampled_stack.frames if self.sampled_stack else ()
+        return self.places.of(self._exact_frames or sampled)
+
+    @cached_property
+    def running(self) -> Place | None:
+        """The running cell, and the line of it that led to the rest of the stack."""
+        if self.cell is None or self.cell.is_script:
+            return None
+        count = self.cell.execution_count
+        own = [each for each in self.stack if not each.file and each.execution_count == count]
+        tops = [each for each in own if (each.function or "").startswith(("<module", "<cell line"))]
+        return (tops or own or [places.of_cell(self.cell)])[0]
+
+    @cached_property
+    def location(self) -> Place | None:
+        found = next((each for each in self.stack if each.users), self.running)
+        if found and found.file and self.running:
+            running = self.running
+            return dataclasses.replace(
+                found, execution_count=running.execution_count, cell_id=running.cell_id
+            )
+        return found
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        if self.failure and self.failure.variables:
+            return self.failure.variables.largest
+        between = self.variables_between_cells
+        found = {(each.name, each.function): each for each in between.largest} if between else {}
+        since = max(between.t if between else 0, self.cell.t if self.cell else self.end.t)
+        live = [each for each in self.record.all(Variables) if each.live and each.t >= since]
+        if live:
+            # The later look replaces the earlier one, for the types that it is able to see.
+            visible = ("ndarray", "bytes", "bytearray")
+            found = {key: each for key, each in found.items() if each.type not in visible}
+            found = {(each.name, each.function): each for each in live[-1].largest} | found
+        return tuple(sorted(found.values(), key=lambda each: -each.bytes))
+
+    @cached_property
+    def variables_between_cells(self) -> Variables | None:
+        if self.failure and self.failure.variables:
+            return self.failure.variables
+        return next((each for each in reversed(self.record.all(Variables)) if not each.live), None)
+
+    @cached_property
+    def sources(self) -> str:
+        """The code that has run lately, newest first, without comments."""
+        recent = "\n".join(cell.source for cell in self.record.all(Cell)[:-50:-1])
+        return re.sub(r"#.*", "", recent)
+
+    def stack_mentions(self, *parts: str) -> bool:
+        return any(part in (each.file or "") for each in self.stack for part in parts)
+
+    @cached_property
+    def hits(self) -> tuple[Hit, ...]:
+        if self.is_log:
+            return self.context.log_hits
+        if self.failure:
+            return hits_in_exception(self.failure.text)
+        return () if self.live else self._hits_in_output()
+
+    def _hits_in_output(self) -> tuple[Hit, ...]:
+        parent, found = self.record.parent_exit, {}
+        # With the native handler the moment is exact. Without it, a core dump may come between.
+        patience_s = 0.5 if self.end.fault else 2.0
+        for line in self.record.output[:-_MOST_LINES:-1]:
+            age_s = 0.0 if line.t is None else self.end.t - line.t
+            if age_s > _OMEN_S or (self.cell and line.t and line.t < self.cell.t):
+                break
+            text = words.printable(line.text[-2000:].replace("\r", " "))
+            for index in signatures.matching(text):
+                if self._can_explain(TABLE[index].role, age_s <= patience_s):
+                    found[index] = Hit(index, text)
+            if _TRACE_HEADING.search(text) and age_s <= patience_s:
+                patience_s = _OMEN_S  # printing a native stack trace can take seconds
+        for text in (parent.message or "").splitlines() if parent and parent.came_up else ():
+            found |= {index: Hit(index, text) for index in signatures.matching(text)}
+        return tuple(found.values())
+
+    def _can_explain(self, role: Role, just_before: bool) -> bool:
+        ended_itself = self.signal in (*CRASHES, None)
+        if role is Role.OMEN:
+            return ended_itself and self.end.witnessed
+        if role is Role.OBITUARY:
+            return just_before and self.header.kind == "command"
+        if role is Role.HINT:
+            return False  # a record has measurements, which are better
+        return just_before and self.signal in ("SIGABRT", None) and self.end.witnessed
+
+    def said(self, cause: str) -> Hit | None:
+        """The weightiest line that points to this cause."""
+        hits = [hit for hit in self.hits if TABLE[hit.signature].cause == cause]
+        return max(hits, key=lambda hit: TABLE[hit.signature].weight, default=None)
+
+
+SURVIVABLE = (
+    "out-of-memory",
+    "gpu-out-of-memory",
+    "gpu-fault",
+    "shared-memory-full",
+    "thread-limit",
+    "file-limit",
+    "disk-full",
+    "worker-lost",
+)
+
+
+def hits_in_exception(text: str) -> tuple[Hit, ...]:
+    found: dict[int, Hit] = {}
+    for line in text.splitlines()[:_MOST_LINES]:
+        for index in signatures.matching(line[:2000]):
+            signature = TABLE[index]
+            if signature.cause in SURVIVABLE and signature.role not in (Role.HINT, Role.OBITUARY):
+                found.setdefault(index, Hit(index, line.strip()))
+    return tuple(found.values())

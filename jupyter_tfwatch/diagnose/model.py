@@ -1,0 +1,118 @@
+"""What goes into a diagnosis besides the record, and what comes out."""
+
+from dataclasses import dataclass
+
+from jupyter_tfwatch.record.schema import Environment, Header, Limits, Progress, Variable
+
+# How strongly a finding speaks for its cause.
+PROOF = 100  # the system itself says so
+DECISIVE = 80  # a line or measurement that has only one explanation
+SPECIFIC = 60  # explains why a signal was raised
+SIGNAL = 50  # what the signal itself means
+GENERIC = 40  # true, but other causes end this way too
+WEAK = 20
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    weight: int
+    headline: str
+    confirmed: bool = False
+    evidence: tuple[str, ...] = ()
+    fixes: tuple[str, ...] = ()
+    adds_to_usual_fixes: bool = False  # otherwise its own replace the cause's usual ones
+
+
+@dataclass(frozen=True)
+class Place:
+    """A frame as the user knows it: a line of a cell (`file` is None), or of a file."""
+
+    source: str | None = None
+    line: int | None = None
+    function: str | None = None
+    file: str | None = None
+    execution_count: int | None = None
+    cell_id: str | None = None
+    users: bool = True
+    cell_source: str | None = None
+
+
+@dataclass(frozen=True)
+class Native:
+    library: str | None
+    frames: tuple[str, ...]
+    package: str | None = None
+    version: str | None = None
+    thread: int | None = None
+    address: str | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One run in a line: enough to list it, and to compare another run with it."""
+
+    id: str
+    t: float
+    incident: bool
+    fatal: bool = True
+    cause: str = "unknown"
+    confidence: str = "unknown"
+    headline: str = ""
+    location: Place | None = None
+    progress: Progress | None = None
+    code: int | None = None
+    signal: str | None = None
+    label: str | None = None
+    host: str = ""
+    group: str = ""
+    rank: int | None = None
+
+
+@dataclass(frozen=True)
+class GoodRun:
+    header: Header
+    environment: Environment | None
+    limits: Limits | None
+    driver: str | None
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A line that matches a signature, and that the process did not outlive."""
+
+    signature: int  # a position in the table
+    line: str
+    number: int | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    live_at: float | None = None  # the present time, where the process is still running
+    rebooted: bool = False
+    earlier: tuple[Summary, ...] = ()  # incidents of the same notebook, newest first
+    last_good: GoodRun | None = None
+    peers: tuple[Summary, ...] = ()  # the other ranks of the job
+    log_hits: tuple[Hit, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    cause: str
+    confidence: str
+    headline: str
+    t: float
+    fatal: bool
+    code: int | None
+    signal: str | None
+    location: Place | None
+    running: Place | None
+    stack: tuple[Place, ...]
+    progress: Progress | None
+    native: Native | None
+    variables: tuple[Variable, ...]
+    evidence: tuple[str, ...]
+    ruled_out: tuple[str, ...]
+    not_checked: tuple[str, ...]
+    fixes: tuple[str, ...]
+    ranks: tuple[str, ...] = ()

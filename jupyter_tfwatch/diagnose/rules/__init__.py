@@ -1,0 +1,1 @@
+"""One module per family of causes. Each `find` yields findings; verdict.py weighs them."""

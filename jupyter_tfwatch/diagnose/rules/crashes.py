@@ -1,0 +1,201 @@
+"""Crashes in native code: which kind, and in which library."""
+
+import re
+from collections.abc import Iterator
+
+from jupyter_tfwatch.diagnose import words
+from jupyter_tfwatch.diagnose.causes import headline
+from jupyter_tfwatch.diagnose.exit_codes import CRASHES
+from jupyter_tfwatch.diagnose.facts import Facts
+from jupyter_tfwatch.diagnose.model import DECISIVE, GENERIC, SIGNAL, SPECIFIC, Finding, Native
+from jupyter_tfwatch.diagnose.signatures import TABLE
+from jupyter_tfwatch.record.dumps import NativeFault, NativeFrame
+from jupyter_tfwatch.record.schema import Capture, Environment
+
+# Libraries that only carry a crash from the code at fault to the handler.
+_MESSENGERS = re.compile(
+    r"libtfwatch_faults|lib(c|m|pthread|dl|gcc_s|stdc\+\+|c\+\+|c\+\+abi|ffi|gfortran)[.-]|ld-linux"
+    r"|linux-vdso|linux-gate"
+)
+_INTERPRETER = re.compile(r"(lib)?python[\d.]*(\.so.*)?$")
+_NEAR_THE_STACK_BYTES = 128 * 1024
+_USUAL_FEATURES = ("avx", "avx2", "fma", "avx512f")
+
+
+def sent_from_outside(facts: Facts) -> bool:
+    fault = facts.end.fault
+    return bool(fault and fault.sender and fault.sender != facts.header.process.pid)
+
+
+def _frame_text(frame: NativeFrame) -> str:
+    return f"{words.basename(frame.path) or '?'}  {frame.symbol or frame.offset}".strip()
+
+
+def native_of(facts: Facts) -> Native | None:
+    fault = facts.end.fault
+    if fault is None or not fault.frames or sent_from_outside(facts):
+        return None
+    frames = [each for each in fault.frames if "libtfwatch_faults" not in each.path]
+    culprit = next(
+        (each for each in frames if not _MESSENGERS.match(words.basename(each.path))), None
+    )
+    path = culprit.path if culprit else ""
+    package = version = None
+    environment = facts.record.last(Environment)
+    if environment and "-packages/" in path:
+        package = environment.owners.get(path.rpartition("-packages/")[2].partition("/")[0])
+        version = environment.packages.get(package or "")
+    has_address = fault.signal in ("SIGSEGV", "SIGBUS") and not fault.sender
+    return Native(
+        words.basename(path) or None,
+        tuple(map(_frame_text, frames)),
+        package,
+        version,
+        fault.thread,
+        hex(fault.address) if has_address else None,
+    )
+
+
+def culprit_name(native: Native | None) -> str | None:
+    if native is None or native.library is None:
+        return None
+    if native.package:
+        return f"{native.package} {native.version or ''}".strip()
+    if native.library.startswith("_ctypes"):
+        return "a call through ctypes"
+    return "Python itself" if _INTERPRETER.match(native.library) else native.library
+
+
+def describe(facts: Facts, native: Native | None) -> Iterator[str]:
+    if native is None or native.library is None:
+        return
+    owner = f", part of {culprit_name(native)}" if native.package else ""
+    yield f"The native code was in {native.library}{owner}."
+    capture = facts.record.last(Capture)
+    if capture and not capture.in_cell_thread:
+        own = facts.places.has_users(capture.faulting)
+        whose = "that thread's own" if own else "the one that was running meanwhile"
+        yield f"It happened in a background thread ({native.thread}); the line shown is {whose}."
+
+
+def _overflowed(fault: NativeFault) -> bool:
+    return bool(fault.stack_pointer and not fault.sender) and (
+        abs(fault.address - fault.stack_pointer) < _NEAR_THE_STACK_BYTES
+    )
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    if facts.signal not in CRASHES or sent_from_outside(facts):
+        return
+    native = native_of(facts)
+    who = culprit_name(native)
+    certain = facts.end.meaning is None or facts.end.meaning.certain
+
+    def finding(cause: str, weight: int, clause: str, *evidence: str) -> Finding:
+        return Finding(
+            cause, weight, headline(cause, clause), certain, evidence, _fixes(cause, native)
+        )
+
+    fault = facts.end.fault
+    if facts.signal == "SIGSEGV" and fault and _overflowed(fault):
+        stack_bytes = facts.limits.stack_bytes if fault.thread == facts.header.process.pid else None
+        amount = f"{words.size(stack_bytes)} " if stack_bytes else ""
+        yield finding(
+            "stack-overflow",
+            DECISIVE,
+            f"calls were nested so deeply that {facts.subject} ran out of stack",
+            f"The bad address lies at the end of the thread's {amount}stack.",
+        )
+    elif facts.signal == "SIGSEGV":
+        clause = f"{who or 'native code'} used memory that it does not own"
+        yield finding("segfault", SIGNAL, clause, *_bad_pointer(fault))
+    elif facts.signal == "SIGBUS":
+        yield from _bus_error(facts, certain)
+    elif facts.signal == "SIGILL":
+        clause = f"{who or 'native code'} ran an instruction that this CPU does not accept"
+        yield finding("illegal-instruction", SIGNAL, clause, *_cpu(facts))
+    elif facts.signal == "SIGFPE":
+        yield finding(
+            "abort", SIGNAL, f"{who or 'native code'} divided an integer by zero, or overflowed one"
+        )
+    elif said := facts.said("abort"):
+        clause = TABLE[said.signature].says
+        if native and native.package:
+            clause = re.sub(r"TensorFlow or another native library|native code", who or "", clause)
+        yield finding("abort", GENERIC + 6, clause)
+    elif facts.location and re.search(r"\bos\.abort\(", facts.location.source or ""):
+        clause = f"the code called os.abort(), which ends {facts.subject} at once"
+        yield Finding(
+            "abort",
+            GENERIC,
+            headline("abort", clause),
+            True,
+            fixes=("Remove the call, or raise an exception instead.",),
+        )
+    else:
+        yield finding(
+            "abort", GENERIC, f"{who or 'native code'} gave up and stopped {facts.subject}"
+        )
+
+
+def _bad_pointer(fault: NativeFault | None) -> Iterator[str]:
+    if fault and fault.sender:
+        yield "The process sent this signal to itself."
+    elif fault and fault.code == 128:  # SI_KERNEL: the CPU gives no address
+        yield "It followed a pointer that is not a valid address at all."
+    elif fault:
+        kind = "a null pointer" if 0 <= fault.address < 65536 else "a bad pointer"
+        yield f"It followed {kind} (address {fault.address:#x}); this is not a stack overflow."
+
+
+def _fixes(cause: str, native: Native | None) -> tuple[str, ...]:
+    if cause not in ("segfault", "abort") or native is None or native.library is None:
+        return ()
+    if native.library.startswith("_ctypes"):
+        return ("Check the addresses, argtypes and sizes that this line passes through ctypes.",)
+    if native.package:
+        return (
+            f"Check the shapes, sizes and types that this line gives to {native.package}.",
+            f"If they are right, this is a bug in {culprit_name(native)}: try another version, "
+            "and send its authors this report.",
+        )
+    if _INTERPRETER.match(native.library):
+        return ()
+    return (f"Update or rebuild {native.library}, and send its authors this report.",)
+
+
+def _bus_error(facts: Facts, certain: bool) -> Iterator[Finding]:
+    mapped = facts.end.fault.mapping if facts.end.fault else None
+    survey = facts.survey
+    clause = (
+        f"{facts.subject} touched a part of {mapped or 'a memory-mapped file'} that is not there"
+    )
+    evidence = (f"The address lies in the memory-mapped file {mapped}.",) if mapped else ()
+    yield Finding("bus-error", SIGNAL, headline("bus-error", clause), certain, evidence)
+    if not survey or not survey.shm_total_bytes or survey.shm_used_bytes is None:
+        return
+    in_shm = mapped.startswith("/dev/shm/") if mapped else None
+    if in_shm is not False and survey.shm_used_bytes >= 0.95 * survey.shm_total_bytes:
+        total = words.size(survey.shm_total_bytes)
+        yield Finding(
+            "shared-memory-full",
+            SPECIFIC + 10,
+            headline("shared-memory-full", f"/dev/shm holds only {total}, and it was used up"),
+            confirmed=bool(in_shm),
+            evidence=(f"/dev/shm held {words.size(survey.shm_used_bytes)} of {total}.", *evidence),
+        )
+
+
+def _cpu(facts: Facts) -> Iterator[str]:
+    environment = facts.record.last(Environment)
+    if environment is None or environment.cpu_features is None:
+        return
+    if "asimd" in environment.cpu_features:
+        yield "This is an ARM CPU."
+        return
+    missing = [name.upper() for name in _USUAL_FEATURES if name not in environment.cpu_features]
+    cpu = environment.cpu or "The CPU"
+    if missing:
+        yield f"{cpu} lacks {words.listing(missing)}, which prebuilt libraries may assume."
+    else:
+        yield f"{cpu} has AVX, AVX2, FMA and AVX-512, so this may be a deliberate trap, or a bug."

@@ -1,0 +1,94 @@
+"""Running out of RAM: whether it happened, and how the memory came to be used."""
+
+from collections.abc import Iterator
+
+from jupyter_tfwatch.diagnose import words
+from jupyter_tfwatch.diagnose.causes import headline
+from jupyter_tfwatch.diagnose.facts import Facts
+from jupyter_tfwatch.diagnose.model import GENERIC, PROOF, SIGNAL, Finding
+from jupyter_tfwatch.diagnose.rules import memory_story
+
+CAUSE = "out-of-memory"
+_NEAR = 0.9
+_FRESH_S = 3.0
+_MEMORY_WATCHDOGS = ("earlyoom", "nohang", "systemd-oomd", "oomd")
+
+
+def limit_name(facts: Facts) -> str:
+    """Such as "its container's 1.5 GiB RAM limit"."""
+    limits = facts.limits
+    if not limits.memory_bytes:
+        return "its RAM limit"
+    amount = words.size(limits.memory_bytes)
+    owner = "job's" if facts.job.scheduler in ("slurm", "pbs", "lsf") else "container's"
+    return {
+        "cgroup": f"its {owner} {amount} RAM limit",
+        "address-space": f"its {amount} address-space limit (ulimit -v)",
+        "data": f"its {amount} data limit (ulimit -d)",
+        "MEM_LIMIT": f"the {amount} RAM limit that this server declares (MEM_LIMIT)",
+    }.get(limits.memory_kind, f"the machine's {amount} of RAM")
+
+
+def fullness(facts: Facts) -> float:
+    sample = facts.sample
+    return sample.used_bytes / sample.limit_bytes if sample and sample.limit_bytes else 0.0
+
+
+def _finding(facts: Facts, weight: int, clause: str, confirmed: bool, *proof: str) -> Finding:
+    evidence, fixes = memory_story.tell(facts)
+    return Finding(CAUSE, weight, headline(CAUSE, clause), confirmed, (*evidence, *proof), fixes)
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    if facts.is_log or facts.live:
+        return
+    subject, limit = facts.subject, limit_name(facts)
+    verb = "used up" if facts.limits.memory_kind == "host" else "reached"
+    if facts.failure and facts.failure.guarded and facts.said(CAUSE):
+        clause = f"tfwatch's guard stopped the code before {subject} {verb} {limit}"
+        yield _finding(facts, PROOF, clause, True)
+    elif facts.said(CAUSE):
+        clause = f"{subject} asked for more than would fit in {limit}"
+        yield _finding(facts, PROOF - 15, clause, True)
+    elif facts.signal == "SIGKILL" and facts.end.oom_counter_rose:
+        yield _counted_kill(facts, f"{subject} {verb} {limit}")
+    elif why := _suspicion(facts):
+        yield _finding(facts, SIGNAL + 5, f"{subject} very probably {verb} {limit}", False, why)
+
+
+def _counted_kill(facts: Facts, clause: str) -> Finding:
+    seen_alive = facts.sample.t if facts.sample else facts.header.started
+    witness = facts.record.watcher_exit or facts.record.parent_exit
+    blind_s = witness.t - seen_alive if witness else 0.0
+    if facts.limits.memory_kind not in ("cgroup", "host"):
+        clause = f"the system ended {facts.subject} to free RAM"
+    if blind_s <= _FRESH_S or (facts.record.watcher_exit and fullness(facts) >= _NEAR):
+        proof = "The system's count of out-of-memory kills rose at that moment."
+        return _finding(facts, PROOF, clause, True, proof)
+    # The count is shared, so a rise during a blind stretch may have been another process.
+    proof = f"The system's count of out-of-memory kills rose in the last {words.duration(blind_s)}."
+    weight = SIGNAL if blind_s < 10 or fullness(facts) >= 0.75 else GENERIC - 5
+    return _finding(facts, weight, clause, False, proof)
+
+
+def _suspicion(facts: Facts) -> str | None:
+    """Why memory is the likely cause although the system has not said so."""
+    fault, sample = facts.end.fault, facts.sample
+    if fault and fault.sender_name in _MEMORY_WATCHDOGS:
+        return f"The signal came from {fault.sender_name}, which ends processes when RAM runs low."
+    if sample is None or facts.failure or (facts.end.code is not None and not facts.signal):
+        return None
+    if facts.signal not in ("SIGKILL", None) or facts.end.t - sample.t > _FRESH_S:
+        return None
+    climb = memory_story.final_climb(facts)
+    rising = climb is not None and sample.used_bytes - climb.used_bytes > 0.02 * sample.used_bytes
+    if facts.end.oom_counter_rose is False:
+        if fullness(facts) >= (0.97 if facts.limits.memory_kind == "cgroup" else 0.93) and rising:
+            return (
+                "Linux's own out-of-memory killer did not act, but hosted notebooks and "
+                "schedulers run watchdogs that do the same at this level."
+            )
+        return None
+    if fullness(facts) >= (_NEAR if rising or facts.signal else 0.97):
+        return "The system's count of out-of-memory kills could not be read afterwards."
+    return None

@@ -1,0 +1,100 @@
+"""Ends that somebody chose: a signal from outside, a call of exit, a kernel that never started."""
+
+import shlex
+from collections.abc import Iterator
+
+from jupyter_tfwatch.diagnose import words
+from jupyter_tfwatch.diagnose.causes import headline
+from jupyter_tfwatch.diagnose.exit_codes import CRASHES
+from jupyter_tfwatch.diagnose.facts import Facts
+from jupyter_tfwatch.diagnose.model import DECISIVE, GENERIC, PROOF, SIGNAL, Finding
+from jupyter_tfwatch.diagnose.rules import crashes
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    parent, reason = facts.record.parent_exit, facts.closing.reason if facts.closing else None
+    if facts.failure or facts.live:
+        return
+    if parent and not parent.came_up:
+        yield _startup(facts, parent.message)
+    elif reason == "orphaned":
+        clause = "the Jupyter server went away, and the kernel followed it"
+        evidence = ("ipykernel ends by itself when the server that started it is gone.",)
+        fix = "Keep the server alive (tmux, nohup), or run long training with `tfwatch run`."
+        yield Finding("killed", DECISIVE, headline("killed", clause), True, evidence, (fix,))
+    elif facts.signal == "SIGXCPU":
+        amount = f"{words.duration(facts.limits.cpu_s)} " if facts.limits.cpu_s else ""
+        clause = f"{facts.subject} used up its {amount}limit on CPU time (ulimit -t)"
+        fix = "Login nodes often have this limit: run the work as a batch job."
+        yield Finding("time-limit", DECISIVE, headline("time-limit", clause), True, fixes=(fix,))
+    elif facts.signal and (facts.signal not in CRASHES or crashes.sent_from_outside(facts)):
+        yield from _killed(facts)
+    elif not facts.signal and facts.header.python and not facts.end.meaning:
+        yield from _exited(facts, reason)
+
+
+def _startup(facts: Facts, message: str | None) -> Finding:
+    command = shlex.join(facts.header.command)
+    lived = words.duration(facts.end.t - facts.header.started)
+    evidence = (
+        f"Starting it failed: {message}"
+        if message
+        else f"It never answered, and ended within {lived}."
+    )
+    return Finding(
+        "startup-failure",
+        PROOF - 10,
+        headline("startup-failure", "its process ended before it could answer"),
+        confirmed=bool(message) or facts.end.code is not None,
+        evidence=(evidence, f"Its command is: {command}"),
+    )
+
+
+def _killed(facts: Facts) -> Iterator[Finding]:
+    fault, limit_s, sample = facts.end.fault, facts.limits.cpu_s, facts.sample
+    if facts.signal == "SIGKILL" and limit_s and sample and sample.cpu_s >= limit_s - 0.5:
+        clause = (
+            f"{facts.subject} used up its {words.duration(limit_s)} limit on CPU time (ulimit -t)"
+        )
+        yield Finding("time-limit", SIGNAL, headline("time-limit", clause), False)
+    clause = f"something sent {facts.subject} {facts.signal}, which ends it"
+    evidence, fixes, confirmed = [], [], True
+    if fault and fault.sender == facts.header.process.pid:
+        clause = f"{facts.subject} sent {facts.signal} to itself"
+    elif fault and fault.sender:
+        clause = f"{fault.sender_name or 'a process'} (pid {fault.sender}) sent {facts.subject} {facts.signal}"
+    if facts.signal == "SIGHUP":
+        fixes.append("SIGHUP usually means a closed terminal or a lost login: use tmux or nohup.")
+    if facts.signal == "SIGKILL" and facts.end.oom_counter_rose is None:
+        confirmed = False
+        evidence.append(
+            "SIGKILL does not say who sent it. Running out of RAM is the most common reason, but "
+            "nothing here shows that."
+        )
+        fixes.append("Look for a memory kill at that time: `dmesg -T | grep -i 'killed process'`.")
+        if facts.is_log:
+            fixes.append("Run it again under `tfwatch run`, which records memory and the line.")
+    elif facts.signal == "SIGKILL":
+        evidence.append(
+            "SIGKILL (as from `kill -9`) cannot be caught, and does not name its sender."
+        )
+    weight = GENERIC - 2 if facts.signal == "SIGKILL" else GENERIC
+    yield Finding(
+        "killed", weight, headline("killed", clause), confirmed, tuple(evidence), tuple(fixes)
+    )
+
+
+def _exited(facts: Facts, reason: str | None) -> Iterator[Finding]:
+    code = facts.end.code
+    status = "" if code is None else f" with status {code}"
+    if reason == "os._exit":
+        clause = f"the code called os._exit({'' if code is None else code}), which ends {facts.subject} at once"
+    elif facts.end.fault:
+        who = crashes.culprit_name(crashes.native_of(facts)) or "native code"
+        clause = f"{who} called exit(), which ended {facts.subject}{status}"
+    elif code is not None:
+        clause = f"{facts.subject} ended itself{status}, without crashing"
+    else:
+        return
+    # A library that prints why it gives up is the better explanation.
+    yield Finding("exit-called", GENERIC + 8, headline("exit-called", clause), reason != "exit")

@@ -1,0 +1,44 @@
+"""Running out of file descriptors, disk or /dev/shm: the measurements behind the error."""
+
+from collections.abc import Iterator
+
+from jupyter_tfwatch.diagnose import words
+from jupyter_tfwatch.diagnose.causes import headline
+from jupyter_tfwatch.diagnose.facts import Facts
+from jupyter_tfwatch.diagnose.model import DECISIVE, Finding
+
+_NO_ROOM_BYTES = 16 * words.MIB
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    survey, limit = facts.survey, facts.limits.open_files
+    if survey is None:
+        return
+    if facts.said("file-limit") and limit:
+        evidence = [f"{survey.files:,} were open when tfwatch looked."] if survey.files else []
+        evidence += [
+            f"{count:,} of them were {'in ' + kind if kind.startswith('/') else kind + 's'}."
+            for kind, count in list(survey.file_kinds.items())[:1]
+        ]
+        clause = f"{facts.subject} reached its limit of {limit:,} open files (ulimit -n)"
+        yield Finding(
+            "file-limit", DECISIVE + 1, headline("file-limit", clause), True, tuple(evidence)
+        )
+    full = facts.said("disk-full")
+    shm_total, shm_used = survey.shm_total_bytes, survey.shm_used_bytes
+    if (full or facts.said("shared-memory-full")) and shm_total and shm_used is not None:
+        disks = (survey.disk_free_bytes, survey.temp_free_bytes)
+        disks_have_room = all(free is not None and free > _NO_ROOM_BYTES for free in disks)
+        if not full or (shm_used > 0.99 * shm_total and disks_have_room):
+            clause = f"/dev/shm holds only {words.size(shm_total)}, and more was needed"
+            used = f"/dev/shm held {words.size(shm_used)} of {words.size(shm_total)}."
+            cause = "shared-memory-full"
+            yield Finding(cause, DECISIVE + 1, headline(cause, clause), not full, (used,))
+    if full and survey.disk_free_bytes is not None:
+        line = f"The disk of the working folder had {words.size(survey.disk_free_bytes)} free"
+        if survey.temp_free_bytes is not None:
+            line += f", and that of temporary files {words.size(survey.temp_free_bytes)}"
+        if min(survey.disk_free_bytes, survey.temp_free_bytes or 0) > _NO_ROOM_BYTES:
+            line += ": the file was on another disk, under a quota, or larger than that"
+        clause = "there was no room left to write a file"
+        yield Finding("disk-full", DECISIVE - 4, headline("disk-full", clause), True, (line + ".",))

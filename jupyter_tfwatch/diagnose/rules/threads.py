@@ -1,0 +1,148 @@
+"""Running out of threads: which limit bound, and what kept starting them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from jupyter_tfwatch.diagnose import words
+from jupyter_tfwatch.diagnose.causes import headline
+from jupyter_tfwatch.diagnose.facts import Facts
+from jupyter_tfwatch.diagnose.model import DECISIVE, SPECIFIC, Finding, Place
+from jupyter_tfwatch.record.schema import Bucket, StackGroup, Threads
+
+CAUSE = "thread-limit"
+_MAPS_PER_THREAD = 2
+
+
+@dataclass(frozen=True)
+class Bound:
+    name: str
+    used: int
+    limit: int
+    threads: int  # roughly how many threads it allows this process
+    unit: str = "tasks"
+
+    @property
+    def fullness(self) -> float:
+        return self.used / self.limit
+
+
+def tightest(facts: Facts) -> Bound | None:
+    sample, survey, limits = facts.sample, facts.survey, facts.limits
+    if sample is None or survey is None:
+        return None
+    own, bounds = sample.threads, []
+    for name, used, limit in (
+        ("the container's limit on threads (pids.max)", survey.cgroup_tasks, limits.cgroup_tasks),
+        (
+            "the user's limit (ulimit -u)",
+            own,
+            limits.user_tasks if limits.user_tasks_bind else None,
+        ),
+        ("the system's limit (kernel.threads-max)", survey.host_tasks, limits.threads_max),
+        ("the system's limit (kernel.pid_max)", survey.host_tasks, limits.pid_max),
+    ):
+        if limit and limit > 0:
+            used = max(used or 0, own)
+            bounds.append(Bound(name, used, limit, limit - used + own))
+    if survey.maps and (limits.max_map_count or 0) > 0 and limits.max_map_count:
+        room = (limits.max_map_count - survey.maps) // _MAPS_PER_THREAD
+        name = "the limit on memory maps (vm.max_map_count)"
+        bounds.append(Bound(name, survey.maps, limits.max_map_count, own + room, "maps"))
+    if sample.mapped_bytes and (space := (limits.address_space_bytes or 0) // words.MIB) > 0:
+        mapped = sample.mapped_bytes // words.MIB
+        room = (space - mapped) * words.MIB // max(words.MIB, limits.stack_bytes or 8 * words.MIB)
+        bounds.append(
+            Bound("the address-space limit (ulimit -v)", mapped, space, own + room, "MiB")
+        )
+    return min(bounds, key=lambda each: each.threads, default=None)
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    sample, bound = facts.sample, tightest(facts)
+    if sample is None or facts.live:
+        return
+    guarded = bool(facts.failure and facts.failure.guarded)
+    reached = bound if bound and bound.fullness >= (0.7 if guarded else 0.9) else None
+    said = facts.said(CAUSE)
+    crashed_at_it = (
+        facts.signal in ("SIGABRT", "SIGSEGV")
+        and reached is not None
+        and reached.fullness >= 0.99
+        and sample.threads > 0.3 * reached.used
+    )
+    if not said and not crashed_at_it:
+        return
+    peak = max(each.threads for each in facts.samples[-20:])
+    clause = f"{facts.subject} had {peak:,} threads, and the system refused another"
+    if reached:
+        verb = "was stopped near" if guarded else "hit"
+        clause = f"{facts.subject} started {peak:,} threads and {verb} {reached.name}"
+    origin, fixes = _origin(facts)
+    yield Finding(
+        CAUSE,
+        DECISIVE + 5 if said else SPECIFIC,
+        headline(CAUSE, clause),
+        confirmed=bool(said),
+        evidence=(*_growth(facts, peak), *_limit(facts, reached), *origin),
+        fixes=fixes,
+    )
+
+
+def _growth(facts: Facts, peak: int) -> Iterator[str]:
+    points = sorted(
+        [(each.until, each.threads) for each in facts.record.all(Bucket)]
+        + [(each.t, each.threads) for each in facts.samples]
+    )
+    points = [
+        point for point in points if point[0] >= (facts.cell.t if facts.cell else 0)
+    ] or points
+    fewest = min(count for _, count in points)
+    since = max(t for t, count in points if count <= fewest + 2)
+    if peak >= 2 * fewest:
+        yield f"Threads rose from {fewest:,} to {peak:,} in {words.duration(facts.end.t - since)}."
+
+
+def _limit(facts: Facts, reached: Bound | None) -> Iterator[str]:
+    if reached is None:
+        yield "No limit that tfwatch can read was near; a user's limit counts all their processes."
+        return
+    why = f" Each thread takes about {_MAPS_PER_THREAD} maps." if reached.unit == "maps" else ""
+    yield f"It used {reached.used:,} of {reached.limit:,} {reached.unit} under {reached.name}.{why}"
+    allowed = facts.limits.user_tasks
+    if "ulimit -u" not in reached.name and allowed and allowed > reached.threads:
+        yield f"ulimit -u ({allowed:,}) was not the limit that bound."
+
+
+def _users(facts: Facts, group: StackGroup) -> Place | None:
+    return next((each for each in facts.places.of(group.frames) if each.users), None)
+
+
+def _origin(facts: Facts) -> tuple[list[str], tuple[str, ...]]:
+    census = facts.record.last(Threads)
+    if census is None or not census.groups or census.groups[0].count < 5:
+        return [], ()
+    group = census.groups[0]
+    calls = " < ".join(each.function for each in group.frames[:6])
+    evidence = [
+        f"{group.count:,} of {census.read:,} Python threads read had the same stack: {calls}."
+    ]
+    culprit = next(filter(None, (_users(facts, each) for each in (group, *census.newcomers))), None)
+    if culprit:
+        evidence.append(
+            f"New threads were running your code: {words.place(culprit)}: {culprit.source}"
+        )
+    if not any(each.function == "generator_py_func" for each in group.frames):
+        return evidence, (
+            "Something starts threads that never finish. Join them, or use one "
+            "ThreadPoolExecutor with a fixed max_workers. A higher limit would only delay this.",
+        )
+    name = f"{culprit.function}()" if culprit and culprit.function else "the function"
+    given = re.search(r"from_generator\(\s*(?:lambda\s*:\s*)?([\w.]+)", facts.sources)
+    if given and culprit and given[1].rpartition(".")[2] == culprit.function:
+        evidence.append(f"{name} builds a dataset, and is itself what from_generator was given.")
+    return evidence, (
+        f"Give Dataset.from_generator the generator (the function that yields examples), not {name} "
+        "that builds the dataset: each dataset now opens another, without end. A higher limit "
+        "would only delay this.",
+    )

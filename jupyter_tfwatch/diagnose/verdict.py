@@ -1,0 +1,200 @@
+"""Weigh every rule's findings, and put the verdict together."""
+
+from collections.abc import Iterable, Iterator
+
+from jupyter_tfwatch.diagnose import checks, ending, history, training, words
+from jupyter_tfwatch.diagnose.causes import CAUSES, headline
+from jupyter_tfwatch.diagnose.facts import Facts
+from jupyter_tfwatch.diagnose.model import GENERIC, Finding, Verdict
+from jupyter_tfwatch.diagnose.rules import (
+    crashes,
+    gpu,
+    lines,
+    memory,
+    stops,
+    storage,
+    threads,
+    workers,
+)
+from jupyter_tfwatch.diagnose.signatures import TABLE
+from jupyter_tfwatch.record.schema import ChildExit
+
+RULES = (memory, crashes, threads, storage, gpu, workers, stops, lines)
+
+_SUPPORT_SHARE = 0.05  # of each further finding for the same cause
+_MOST_SUPPORT = 4.0
+_CLOSE_RIVAL = 3.0
+_SIGNAL_WORDS = {
+    "SIGKILL": "an order to stop at once",
+    "SIGTERM": "a request to stop",
+    "SIGSEGV": "a bad memory access",
+    "SIGABRT": "a program's own emergency stop",
+    "SIGBUS": "a failed memory access",
+    "SIGILL": "an instruction that the CPU refused",
+    "SIGFPE": "an arithmetic fault",
+    "SIGHUP": "a lost terminal",
+}
+
+
+def _score(findings: list[Finding]) -> float:
+    best, *rest = (each.weight for each in findings)
+    return best + min(_MOST_SUPPORT, _SUPPORT_SHARE * sum(rest))
+
+
+def weigh(facts: Facts) -> list[list[Finding]]:
+    """The findings of each possible cause, strongest cause and strongest finding first."""
+    by_cause: dict[str, list[Finding]] = {}
+    found = [finding for rule in RULES for finding in rule.find(facts)]
+    for finding in sorted(found, key=lambda each: -each.weight):
+        by_cause.setdefault(finding.cause, []).append(finding)
+    credible = [group for group in by_cause.values() if group[0].weight >= GENERIC - 5]
+    return sorted(credible, key=_score, reverse=True)
+
+
+def is_incident(facts: Facts) -> bool:
+    if facts.live or not ending.is_incident(facts.record, facts.end):
+        return False
+    # A command that fails with a status of its own has had an ordinary error.
+    ordinary = facts.header.kind == "command" and facts.end.code is not None
+    return not ordinary or bool(weigh(facts))
+
+
+def _unique(items: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(items))
+
+
+def diagnose(facts: Facts) -> Verdict:
+    ranked = weigh(facts)
+    best = ranked[0] if ranked else [_live(facts) if facts.live else _unknown(facts)]
+    cause = best[0].cause
+    rival = ranked[1] if len(ranked) > 1 and _score(best) - _score(ranked[1]) < _CLOSE_RIVAL else []
+    confirmed = any(each.confirmed for each in best) and not rival
+    native = crashes.native_of(facts)
+    saved, resume = training.checkpoint(facts)
+    repeated, repeat_fixes = history.repeats(facts, cause)
+    changed, change_fixes = history.changes(facts, cause, native)
+    evidence = [
+        *(line for each in best for line in each.evidence),
+        *crashes.describe(facts, native),
+        *_how_it_ended(facts),
+        *(
+            f"Also possible: {each.headline}. {' '.join(each.evidence)}".strip()
+            for each in rival[:1]
+        ),
+        *_how_sure_is_the_line(facts),
+        *training.evidence(facts, cause),
+        *saved,
+        *repeated,
+        *changed,
+    ]
+    fixes = [fix for each in best for fix in each.fixes]
+    if not any(each.fixes for each in best if not each.adds_to_usual_fixes):
+        fixes += CAUSES[cause].fixes
+    ruled_out, not_checked = checks.checks(facts, cause)
+    return Verdict(
+        cause=cause,
+        confidence="unknown" if cause == "unknown" else "confirmed" if confirmed else "likely",
+        headline=best[0].headline,
+        t=facts.end.t,
+        fatal=not facts.live and (facts.failure is None or facts.failure.fatal),
+        code=facts.end.code,
+        signal=facts.signal,
+        location=facts.location,
+        running=facts.running,
+        stack=facts.stack,
+        progress=facts.progress,
+        native=native,
+        variables=facts.variables,
+        evidence=_unique(evidence),
+        ruled_out=ruled_out,
+        not_checked=not_checked,
+        fixes=_unique([*change_fixes, *repeat_fixes, *fixes, *resume, *_load_it(facts)]),
+    )
+
+
+def _how_it_ended(facts: Facts) -> Iterator[str]:
+    end = facts.end
+    for hit in facts.hits:
+        if TABLE[hit.signature].signal == facts.signal and facts.signal:
+            yield lines.quoted(facts, hit)
+    if facts.is_log and facts.record.parent_exit and facts.record.parent_exit.message:
+        yield facts.record.parent_exit.message
+    if end.meaning:
+        yield end.meaning.explanation
+    if facts.failure and not facts.failure.fatal:
+        yield f"{facts.subject.capitalize()} survived, and its variables are still there."
+    elif facts.signal in _SIGNAL_WORDS:
+        yield f"It was ended by {facts.signal} ({_SIGNAL_WORDS[facts.signal]})."
+    elif facts.signal and facts.signal.startswith("SIG"):
+        yield f"It was ended by {facts.signal}."
+    elif end.code is not None and not end.meaning:
+        yield f"It exited with status {end.code}."
+    if end.meaning and facts.signal == "SIGSEGV":
+        yield "That is a crash, not a lack of memory, which would show as SIGKILL (137 or 247)."
+    for child in facts.record.all(ChildExit)[-1:] if facts.header.kind == "command" else ():
+        yield f"Its child {child.name} (pid {child.pid}) was ended by {child.signal}."
+    if not end.witnessed and not facts.live and not facts.is_log:
+        yield "The record just stops: the watcher went at the same time, so nobody saw the end."
+    if facts.context.rebooted and not end.witnessed:
+        yield "The machine has been restarted since."
+
+
+def _how_sure_is_the_line(facts: Facts) -> Iterator[str]:
+    if not facts.header.python or facts.live:
+        return
+    stack = facts.sampled_stack
+    if facts.location is None:
+        yield "No cell was running." if facts.header.kind != "script" else "The line is not known."
+    elif facts.location.line is None:
+        yield "The end came before the running line could be sampled."
+    elif not facts.stack_is_exact and stack:
+        seen_at = stack.seen_at or (facts.sample.t if facts.sample else stack.t)
+        age_s = facts.end.t - seen_at
+        if stack.seen_at or age_s > 0.15 or facts.signal != "SIGKILL":
+            yield f"The line is from a sample taken {words.duration(age_s)} before the end."
+
+
+def _load_it(facts: Facts) -> Iterator[str]:
+    parent = facts.record.parent_exit
+    if facts.header.kind == "outside" and (parent is None or parent.came_up):
+        yield "To get the exact line next time, run `%load_ext tfwatch` first, in a Python kernel."
+
+
+def _unknown(facts: Facts) -> Finding:
+    evidence, fixes = [], []
+    if facts.is_log:
+        clause = "nothing here shows what ended the program"
+        fixes.append("Run it again with `tfwatch run`, or `%load_ext tfwatch` in a notebook.")
+        if facts.end.code == 138:
+            evidence.append("papermill exits with 138 for a dead kernel, whatever the cause.")
+    elif not facts.end.witnessed:
+        clause = f"{facts.subject} and its watcher vanished together"
+        fixes.append(
+            "This happens when a container, job or machine is stopped as a whole. Look in its log "
+            "for that time: `kubectl describe pod`, `sacct -j JOBID`, or `journalctl -k`."
+        )
+    else:
+        clause = f"{facts.subject} ended, and the record does not show why"
+        fixes.append("Read the last output below, and the Jupyter server's log, for that time.")
+    return Finding("unknown", 0, headline("unknown", clause), False, tuple(evidence), tuple(fixes))
+
+
+def _live(facts: Facts) -> Finding:
+    stack, progress, now = facts.sampled_stack, facts.progress, facts.end.t
+    if facts.cell is None:
+        state = "with no cell running" if facts.header.python else "and is watched from outside"
+        return Finding("unknown", 0, f"Running: {facts.subject} is alive, {state}")
+    moved = max(facts.cell.t, stack.t if stack else 0, progress.t if progress else 0)
+    evidence = [f"This code has been running for {words.duration(now - facts.cell.t)}."]
+    recent = [each for each in facts.samples if each.t > now - 10]
+    if len(recent) > 1 and recent[-1].t > recent[0].t:
+        share = (recent[-1].cpu_s - recent[0].cpu_s) / (recent[-1].t - recent[0].t)
+        doing = "waiting for something" if share < 0.05 else "computing"
+        evidence.append(f"It is {doing}: {share:.0%} of a CPU core lately.")
+    if now - moved < 2:
+        return Finding(
+            "unknown", 0, f"Running: {facts.subject} is making progress", False, tuple(evidence)
+        )
+    text = f"Running: {facts.subject} has made no progress from this line for {words.duration(now - moved)}"
+    fix = "If it should have moved on, interrupt it. A lost remote worker can hang a call for ever."
+    return Finding("unknown", 0, text, False, tuple(evidence), (fix,))

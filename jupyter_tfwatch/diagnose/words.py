@@ -1,0 +1,103 @@
+"""Numbers and places in the words that reports use."""
+
+import datetime
+import re
+
+from jupyter_tfwatch.diagnose.model import Place
+from jupyter_tfwatch.record.schema import Progress, Variable
+
+MIB = 2**20
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,30}[ -/]?[@-~]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\))")
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """Recorded text, without the codes that a terminal would obey."""
+    return _UNPRINTABLE.sub("", _ESCAPES.sub("", text))
+
+
+def size(count: float) -> str:
+    for unit, name in ((2**50, "PiB"), (2**40, "TiB"), (2**30, "GiB")):
+        if abs(count) >= unit:
+            return f"{count / unit:,.1f}".removesuffix(".0") + " " + name
+    if abs(count) >= 10 * MIB or count == 0:
+        return f"{count / MIB:,.0f} MiB"
+    if abs(count) >= MIB:
+        return f"{count / MIB:.1f}".removesuffix(".0") + " MiB"
+    return f"{count / 1024:.0f} KiB"
+
+
+def duration(seconds: float) -> str:
+    seconds = max(0.0, seconds)
+    if seconds < 0.095:
+        return f"{max(1.0, seconds * 1000):.0f} ms"
+    if seconds < 10:
+        return f"{seconds:.1f} s"
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 2 * 86400 else f"{seconds / 86400:.1f} days"
+
+
+def moment(t: float) -> datetime.datetime:
+    """In local time. A garbled record may hold any number."""
+    return datetime.datetime.fromtimestamp(min(max(t, 86400), 2**32)).astimezone()
+
+
+def clock(t: float) -> str:
+    return moment(t).strftime("%Y-%m-%d %H:%M:%S")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def basename(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def quote(line: str) -> str:
+    line = " ".join(printable(line).split())
+    return f'"{line[:300]}…"' if len(line) > 300 else f'"{line}"'
+
+
+def place(where: Place) -> str:
+    if where.file:
+        parts = [where.file]
+    else:
+        parts = ["Cell" + (f" [{where.execution_count}]" if where.execution_count else "")]
+    if where.line:
+        parts.append(f"line {where.line}")
+    if where.function and not where.function.startswith(("<module>", "<cell line")):
+        parts.append(f"in {where.function}")
+    return ", ".join(parts)
+
+
+def step(progress: Progress) -> str:
+    """Such as "epoch 54 of 75, batch 3 of 20 (validation)"."""
+    parts = [
+        f"{name} {number}" + (f" of {total}" if total else "")
+        for name, number, total in (
+            ("epoch", progress.epoch, progress.epochs),
+            ("batch", progress.batch, progress.batches),
+        )
+        if number
+    ]
+    phase = "training" if progress.phase == "train" else progress.phase
+    return f"{', '.join(parts)} ({phase})" if parts else f"the start of {phase}"
+
+
+def variable(each: Variable) -> str:
+    details = [each.dtype or each.type]
+    if each.shape is not None:
+        details.append("shape " + str(each.shape) if each.dtype else count(sum(each.shape), "item"))
+    scope = f" in {each.function}()" if each.function else ""
+    return f"{each.name}{scope} {size(each.bytes)} ({', '.join(details)})"

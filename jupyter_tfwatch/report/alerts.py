@@ -1,0 +1,20 @@
+"""The sentence of an early warning."""
+
+from jupyter_tfwatch.diagnose import words
+from jupyter_tfwatch.record.schema import Alert
+
+
+def sentence(alert: Alert) -> str:
+    if alert.resource == "threads":
+        return f"{alert.used:,} threads are running, and the limit is about {alert.limit:,}."
+    name = "/dev/shm" if alert.resource == "shm" else "RAM"
+    level = f"{name} is at {words.size(alert.used)} of {words.size(alert.limit)}"
+    if alert.per_epoch and alert.at_epoch:
+        total = f" of {alert.epochs}" if alert.epochs else ""
+        rate = words.size(alert.per_epoch)
+        return f"{level}. At +{rate} per epoch the limit comes near epoch {alert.at_epoch}{total}."
+    if alert.seconds_left is not None:
+        return (
+            f"{level}. At this rate the limit comes in about {words.duration(alert.seconds_left)}."
+        )
+    return f"{level}, close to the limit."

@@ -1,0 +1,175 @@
+"""The one document that every format is written from. Its JSON form is the public contract."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from jupyter_tfwatch.diagnose import history, words
+from jupyter_tfwatch.diagnose.facts import Facts
+from jupyter_tfwatch.diagnose.model import Summary, Verdict
+from jupyter_tfwatch.record.schema import Environment, Gpu
+from jupyter_tfwatch.report import charts, listing
+from jupyter_tfwatch.report.charts import Chart
+
+T = TypeVar("T")
+
+_OUTPUT_LINES = 40
+_LONGEST_OUTPUT_LINE = 500
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    verdict: Verdict
+    kind: str
+    live: bool
+    label: str | None
+    notebook: str | None
+    kernel_id: str | None
+    last_output: str | None
+    environment: dict[str, str]
+    packages: dict[str, str]
+    charts: tuple[Chart, ...]
+
+    @property
+    def where(self) -> list[tuple[str, str | None]]:
+        """The lines under the headline: each a description, and perhaps source code."""
+        verdict = self.verdict
+        location, running = verdict.location, verdict.running
+        lines = [(words.place(location), location.source)] if location else []
+        if location and running and (location.file or location.cell_source != running.cell_source):
+            lines.append(
+                (f"Called from {words.place(running).replace('Cell', 'cell')}", running.source)
+            )
+        if verdict.progress:
+            lines.append((f"At {words.step(verdict.progress)}", None))
+        return lines
+
+    @property
+    def byline(self) -> str:
+        name = words.basename(self.notebook) if self.notebook else None
+        label = f"label: {self.label}" if self.label else None
+        return " · ".join(filter(None, [name, label, words.clock(self.verdict.t), self.id]))
+
+
+def with_text(value: T, change: Callable[[str], str]) -> T:
+    """A copy of a document, or of any part of one, with `change` applied to every string."""
+    changed: Any = value
+    if isinstance(value, str):
+        changed = change(value)
+    elif isinstance(value, tuple):
+        changed = tuple(with_text(each, change) for each in value)
+    elif isinstance(value, dict):
+        changed = {change(key): with_text(each, change) for key, each in value.items()}
+    elif dataclasses.is_dataclass(value) and not isinstance(value, Chart | type):
+        changed = type(value)(
+            **{name: with_text(each, change) for name, each in vars(value).items()}
+        )
+    return changed  # type: ignore[no-any-return]
+
+
+def build(facts: Facts, verdict: Verdict, notebook: str | None) -> Document:
+    header = facts.header
+    document = Document(
+        id=header.id,
+        verdict=verdict,
+        kind=header.kind,
+        live=facts.live,
+        label=_label(facts),
+        notebook=notebook,
+        kernel_id=header.kernel_id,
+        last_output=_last_output(facts),
+        environment={} if facts.is_log else _environment(facts),
+        packages=history.loaded_packages(facts),
+        charts=charts.of_incident(facts, verdict.cause),
+    )
+    return with_text(document, words.printable)
+
+
+def _label(facts: Facts) -> str | None:
+    return (facts.cell.label if facts.cell else None) or facts.header.label
+
+
+def _last_output(facts: Facts) -> str | None:
+    # A progress bar redraws its line after each carriage return: keep what was left showing.
+    lines = [
+        line.text.rstrip("\r").rpartition("\r")[2] for line in facts.record.output[-_OUTPUT_LINES:]
+    ]
+    text = "\n".join(line[-_LONGEST_OUTPUT_LINE:] for line in lines)
+    return text if facts.header.keeps_stderr or text else None
+
+
+def _environment(facts: Facts) -> dict[str, str]:
+    header, job = facts.header, facts.job
+    machine, gpu = facts.record.last(Environment) or Environment(), facts.record.last(Gpu)
+    found = {
+        "Python": header.python,
+        "Host": f"{header.process.host} ({header.platform}), pid {header.process.pid}",
+        "Command": " ".join(header.command),
+        "Job": f"{job.scheduler} {job.id}".strip(),
+        "Job's memory limit": words.size(job.memory_bytes) if job.memory_bytes else None,
+        "Job's time limit": words.duration(job.time_limit_s) if job.time_limit_s else None,
+        "CPU": machine.cpu,
+        "CPU features": " ".join(machine.cpu_features or ()),
+        "RAM": words.size(facts.limits.host_bytes) if facts.limits.host_bytes else None,
+        "NVIDIA driver": gpu.driver if gpu else None,
+    }
+    for device in gpu.devices if gpu else ():
+        busy = device.utilisation_percent
+        found[f"GPU {device.index}"] = device.name + ("" if busy is None else f", {busy}% busy")
+    return {name: value for name, value in found.items() if value} | header.variables
+
+
+def to_json(document: Document) -> dict[str, Any]:
+    verdict = document.verdict
+    return {
+        **listing.as_json(_summary(document.id, verdict, document.label)),
+        "native": dataclasses.asdict(verdict.native) if verdict.native else None,
+        "evidence": list(verdict.evidence),
+        "ruled_out": list(verdict.ruled_out),
+        "not_checked": list(verdict.not_checked),
+        "fixes": list(verdict.fixes),
+        "last_output": document.last_output,
+        "kind": document.kind,
+        "live": document.live,
+        "notebook": document.notebook,
+        "kernel_id": document.kernel_id,
+        "running_cell": listing.place_json(verdict.running),
+        "stack": [
+            listing.place_json(dataclasses.replace(each, cell_source=None))
+            for each in verdict.stack
+        ],
+        "variables": [dataclasses.asdict(each) for each in verdict.variables],
+        "ranks": list(verdict.ranks),
+        "environment": document.environment,
+        "packages": document.packages,
+    }
+
+
+def _summary(run_id: str, verdict: Verdict, label: str | None) -> Summary:
+    return Summary(
+        run_id,
+        verdict.t,
+        True,
+        verdict.fatal,
+        verdict.cause,
+        verdict.confidence,
+        verdict.headline,
+        verdict.location,
+        verdict.progress,
+        verdict.code,
+        verdict.signal,
+        label,
+    )
+
+
+def summarise(facts: Facts, verdict: Verdict) -> Summary:
+    summary = dataclasses.replace(
+        _summary(facts.header.id, verdict, _label(facts)),
+        location=verdict.location and dataclasses.replace(verdict.location, cell_source=None),
+        host=facts.header.process.host,
+        group=facts.job.group,
+        rank=facts.job.rank,
+    )
+    return with_text(summary, words.printable)

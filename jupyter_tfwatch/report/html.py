@@ -1,0 +1,70 @@
+"""HTML with inline styles only, which is all that an untrusted notebook keeps."""
+
+import html
+import re
+
+from jupyter_tfwatch.report import sections, svg
+from jupyter_tfwatch.report.document import Document
+
+_TINT = "background-color:rgba(128,128,128,0.13)"
+_PRE = f"{_TINT};margin:4px 0;padding:6px 8px;white-space:pre-wrap;font-family:monospace"
+_BODY = "font:15px/1.5 system-ui,sans-serif;max-width:56em;margin:2em auto;padding:0 1em"
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def escape(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def _with_code(text: str) -> str:
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+
+
+def box(content: str, colour: str) -> str:
+    # The classes keep MathJax from reading a $ in recorded text as mathematics.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore" style="border-left:4px solid {colour};'
+        f'padding:4px 12px;margin:4px 0;text-align:left">{content}</div>'
+    )
+
+
+def write_fragment(document: Document, standalone: bool = False) -> str:
+    verdict = document.verdict
+    confidence = "" if document.live else f"{verdict.confidence} · "
+    parts = [
+        f'<div style="font-size:1.2em;font-weight:bold">{escape(verdict.headline)}</div>',
+        f'<div style="color:gray;margin-bottom:6px">{confidence}{escape(document.byline)}</div>',
+    ]
+    for where, source in document.where:
+        parts.append(f"<div>{escape(where)}</div>")
+        parts += [f'<pre style="{_PRE}">{escape(source)}</pre>'] if source else []
+    for title, items in sections.lists(document):
+        listed = "".join(f"<li>{_with_code(item)}</li>" for item in items)
+        parts.append(f'<div style="font-weight:bold;margin-top:8px">{title}</div>')
+        parts.append(f'<ul style="margin:2px 0">{listed}</ul>')
+    if standalone:
+        whole = [chart for chart in document.charts if chart.span == "run"]
+        parts += [f"<p><b>{svg.NAMES[each.resource]}</b><br>{svg.draw(each)}</p>" for each in whole]
+    else:
+        parts += [svg.image(chart) for chart in document.charts[:1]]
+    for title, text in sections.appendices(document):
+        parts.append(
+            f'<details><summary>{title}</summary><pre style="{_PRE}">{escape(text)}</pre></details>'
+        )
+    return box("".join(parts), "#e53935" if verdict.fatal else "#fb8c00")
+
+
+def write_note(note: str) -> str:
+    first, *rest = note.split("\n")
+    return box("<br>".join([f"<b>{escape(first)}</b>", *map(_with_code, rest)]), "#fb8c00")
+
+
+def write(document: Document) -> str:
+    return (
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        '<meta name="viewport" content="width=device-width"><meta name="color-scheme" '
+        f'content="light dark"><title>{escape(document.verdict.headline)}</title>'
+        "<style>svg{max-width:100%;height:auto}pre,li{overflow-wrap:anywhere}</style></head>"
+        f'<body style="{_BODY}">{write_fragment(document, standalone=True)}</body></html>\n'
+    )

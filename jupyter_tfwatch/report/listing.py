@@ -1,0 +1,46 @@
+"""Incidents in a line each, and the JSON fields that a list shares with a full report."""
+
+from typing import Any
+
+from jupyter_tfwatch.diagnose import words
+from jupyter_tfwatch.diagnose.model import Place, Summary
+from jupyter_tfwatch.record.schema import Progress
+
+SCHEMA = 1
+
+
+def place_json(place: Place | None) -> dict[str, Any] | None:
+    return {**vars(place), "text": words.place(place)} if place else None
+
+
+def _progress_json(progress: Progress | None) -> dict[str, Any] | None:
+    if progress is None:
+        return None
+    fields = ("epoch", "epochs", "batch", "batches", "phase")
+    return {name: getattr(progress, name) for name in fields} | {"text": words.step(progress)}
+
+
+def as_json(summary: Summary) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "id": summary.id,
+        "time": words.moment(summary.t).isoformat(timespec="milliseconds"),
+        "fatal": summary.fatal,
+        "cause": summary.cause,
+        "confidence": summary.confidence,
+        "headline": summary.headline,
+        "exit": {"code": summary.code, "signal": summary.signal},
+        "location": place_json(summary.location),
+        "progress": _progress_json(summary.progress),
+        "label": summary.label,
+    }
+
+
+def as_text(summaries: list[Summary]) -> str:
+    lines = []
+    for each in summaries:
+        survived = " (survived)" if each.incident and not each.fatal else ""
+        lines.append(f"{each.id}  {words.clock(each.t)}  {each.headline}{survived}")
+        if each.location and each.location.source:
+            lines.append(f"    {words.place(each.location)}:  {each.location.source[:100]}")
+    return "\n".join(lines) + "\n" if lines else "No incidents.\n"

@@ -1,0 +1,38 @@
+"""Markdown, for bug reports."""
+
+import re
+
+from jupyter_tfwatch.report import sections
+from jupyter_tfwatch.report.document import Document
+
+# Only what could start markup. An underscore inside a word cannot.
+_MARKUP = re.compile(r"[\\`*<\[|~$]|&(?=\w+;|#)|(?<!\w)_+(?=\w*_\b)")
+_CODE_SPAN = re.compile(r"(`[^`\n]+`)")
+
+
+def _escaped(text: str) -> str:
+    parts = _CODE_SPAN.split(text.replace("\n", " "))
+    parts[::2] = [
+        _MARKUP.sub(lambda found: "\\" + "\\".join(found[0]), part) for part in parts[::2]
+    ]
+    return "".join(parts)
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def write(document: Document) -> str:
+    verdict = document.verdict
+    blocks = [
+        f"## {_escaped(verdict.headline)}",
+        f"**{verdict.confidence}** · {_escaped(document.byline)}",
+    ]
+    for where, source in document.where:
+        blocks += [_escaped(where), *([_fenced(source, "python")] if source else [])]
+    for title, items in sections.lists(document):
+        blocks += [f"### {title}", "\n".join(f"- {_escaped(item)}" for item in items)]
+    for title, text in sections.appendices(document):
+        blocks += [f"### {title}", _fenced(text)]
+    return "\n\n".join(blocks) + "\n"
