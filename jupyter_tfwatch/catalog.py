@@ -1,0 +1,150 @@
+"""Find the runs in a store, settle whether each still lives, and remember what was found."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from jupyter_tfwatch import __version__
+from jupyter_tfwatch.diagnose.model import Summary
+from jupyter_tfwatch.probes import identity
+from jupyter_tfwatch.record import codec, entries, marks, paths, retention, writer
+from jupyter_tfwatch.record.schema import Closing, Exit, Header, Job, Process
+
+_WATCHER_PATIENCE_S = 2.0
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    changed_ns: int  # of its folder, which changes whenever a witness adds a file
+    kind: str
+    started: float
+    process: str
+    cwd: str
+    notebook: str | None = None
+    kernel_id: str | None = None
+    parent_run: str | None = None
+    unloaded: bool = False
+    summary: Summary | None = None  # None while it lives
+
+    @property
+    def work(self) -> str:
+        """Equal for runs of the same notebook or script."""
+        return self.notebook or self.cwd
+
+
+def wait_for_watcher(directory: str, header: Header) -> None:
+    """The process has ended; its watcher may still be writing down how."""
+    deadline = time.monotonic() + _WATCHER_PATIENCE_S
+    finished = (paths.EXIT, paths.FAILURE)
+    while time.monotonic() < deadline and identity.is_visible(header.process):
+        if any(os.path.exists(os.path.join(directory, name)) for name in finished):
+            return
+        watcher = entries.read_entry(directory, paths.WATCHER, Process)
+        is_starting = watcher is None and time.time() - header.started < _WATCHER_PATIENCE_S
+        if not (is_starting or (watcher and identity.is_running(watcher))):
+            return
+        time.sleep(0.01)
+
+
+def _plain_summary(directory: str, header: Header) -> Summary:
+    end = entries.read_entry(directory, paths.EXIT, Exit)
+    job = entries.read_latest(directory, paths.EVENTS, Job) or header.job or Job()
+    t, host = end.t if end else header.started, header.process.host
+    return Summary(header.id, t, False, code=0, host=host, group=job.group, rank=job.rank)
+
+
+class Catalog:
+    """`index.json` is only a cache: it is rebuilt whenever it is missing, stale or damaged."""
+
+    def __init__(self, store: str, summarise: Callable[[str], Summary]) -> None:
+        self._store, self._summarise = store, summarise
+        self._index = os.path.join(store, "index.json")
+        self._known: dict[str, Run] | None = None
+        self.unreadable: list[str] = []
+
+    def runs(self) -> list[Run]:
+        """Oldest first. Raises OSError where the store cannot be read."""
+        known = self._load() if self._known is None else self._known
+        self.unreadable = []
+        found = [self._run(each, known.get(each)) for each in paths.run_ids(self._store)]
+        runs = sorted(filter(None, found), key=lambda run: run.started)
+        self._known = {run.id: run for run in runs if run.summary}
+        if self._known != known:
+            self._save(self._known)
+        # A kernel that loaded tfwatch is also seen by the server: its own record says more.
+        inside = {run.process for run in runs if run.kind == "kernel" and not run.unloaded}
+        renamed = marks.read_all(self._store, marks.NOTEBOOK)
+        return [
+            dataclasses.replace(run, notebook=renamed[run.id]) if run.id in renamed else run
+            for run in runs
+            if run.kind != "outside" or run.process not in inside
+        ]
+
+    def _run(self, run_id: str, known: Run | None) -> Run | None:
+        directory = paths.run_dir(self._store, run_id)
+        try:
+            if known and known.changed_ns == os.stat(directory).st_mtime_ns:
+                return known
+            return self._examine(run_id, directory)
+        except OSError:
+            return None  # deleted just now
+
+    def _examine(self, run_id: str, directory: str) -> Run | None:
+        header = entries.read_entry(directory, paths.HEADER, Header)
+        if header is None:
+            if os.path.exists(os.path.join(directory, paths.HEADER)):
+                self.unreadable.append(run_id)
+            return None
+        header = dataclasses.replace(header, id=run_id)  # the folder may be a renamed copy
+        closing = entries.read_entry(directory, paths.CLOSING, Closing)
+        unloaded = bool(closing and closing.reason == "unload")
+        live = identity.run_is_live(directory, header)
+        if not live and not unloaded:
+            wait_for_watcher(directory, header)
+        changed_ns, summary = os.stat(directory).st_mtime_ns, None
+        if not live:
+            plain = retention.ended_plainly(directory)
+            summary = _plain_summary(directory, header) if plain else self._summarise(directory)
+        # Without a witness the end is an inference from silence, and must be made anew each time.
+        final = unloaded or identity.is_visible(header.process) or _has_witness(directory)
+        # Two changes within one tick of the file system's clock would look like one.
+        final = final and time.time_ns() - changed_ns > 2e9
+        process = header.process
+        return Run(
+            run_id,
+            changed_ns if final else 0,
+            header.kind,
+            header.started,
+            f"{process.boot_id or process.host}/{process.pid}/{process.start_ticks}",
+            header.cwd,
+            header.notebook,
+            header.kernel_id,
+            header.parent_run,
+            unloaded,
+            summary,
+        )
+
+    def _load(self) -> dict[str, Run]:
+        try:
+            with open(self._index, "rb") as file:
+                data = json.load(file)
+            if data["version"] != __version__:
+                return {}
+            return {run.id: run for run in (codec.from_plain(Run, each) for each in data["runs"])}
+        except (OSError, ValueError, TypeError, KeyError, RecursionError):
+            return {}
+
+    def _save(self, runs: dict[str, Run]) -> None:
+        content = codec.to_json({"version": __version__, "runs": list(runs.values())})
+        with contextlib.suppress(OSError):  # a read-only store is still worth reading
+            writer.replace_file(self._index, content.encode())
+
+
+def _has_witness(directory: str) -> bool:
+    names = (paths.EXIT, paths.PARENT_EXIT, paths.FAILURE)
+    return any(os.path.exists(os.path.join(directory, name)) for name in names)

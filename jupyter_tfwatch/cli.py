@@ -1,0 +1,142 @@
+"""The `tfwatch` command."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from jupyter_tfwatch import __version__
+
+if TYPE_CHECKING:
+    from jupyter_tfwatch.report.document import Document
+
+# Each command imports what it needs, so that none pays for the others.
+
+_FORMATS = ("text", "markdown", "html", "json")
+
+
+class CommandError(Exception):
+    def __init__(self, message: object, status: int = 2) -> None:
+        super().__init__(str(message))
+        self.status = status
+
+
+def _add_format_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=_FORMATS, default="text")
+    parser.add_argument(
+        "--json", dest="format", action="store_const", const="json", help="same as --format json"
+    )
+    parser.add_argument(
+        "--no-mask", action="store_true", help="keep home folders and token-like strings"
+    )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tfwatch", description="Find out what killed a kernel or a script."
+    )
+    parser.add_argument("--version", action="version", version=f"tfwatch {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def command(name: str, action: object, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        added.set_defaults(action=action)
+        return added
+
+    listing = command("list", _list, "list incidents, newest first")
+    listing.add_argument("--json", action="store_true")
+    listing.add_argument("--all", action="store_true", help="also running and clean runs")
+
+    report = command("report", _report, "show an incident's report, or where a running process is")
+    report.add_argument("id", nargs="?", metavar="ID", help="default: the newest incident")
+    _add_format_options(report)
+
+    demo = command("demo", _demo, "open JupyterLab on a notebook of harmless deaths")
+    demo.epilog = "Other options are passed on to JupyterLab."
+    return parser
+
+
+def _print_report(document: "Document", options: argparse.Namespace) -> None:
+    from jupyter_tfwatch import postmortem
+
+    shown = document if options.no_mask else postmortem.for_sharing(document)
+    sys.stdout.write(postmortem.render(shown, options.format))
+
+
+def _list(options: argparse.Namespace) -> int:
+    from jupyter_tfwatch import postmortem
+    from jupyter_tfwatch.diagnose.model import Summary
+    from jupyter_tfwatch.report import listing
+
+    store = postmortem.Store()
+    runs = store.runs()
+    summaries = [summary for _, summary in store.incidents(runs)]
+    live = [run for run in runs if run.summary is None]
+    for run in runs if options.all else ():
+        if not (run.summary and run.summary.incident):
+            state = f"{'Ended' if run.summary else 'Running'}: {run.work}"
+            summaries.append(Summary(run.id, run.started, False, False, headline=state))
+    summaries.sort(key=lambda each: -each.t)
+    if options.json:
+        print(json.dumps([listing.as_json(each) for each in summaries]))
+    else:
+        sys.stdout.write(listing.as_text(summaries))
+        if live and not options.all:
+            print(f"{len(live)} still running: see `tfwatch list --all`.")
+    for run_id in store.catalog.unreadable:
+        print(f"tfwatch: run {run_id} is damaged or from a newer tfwatch.", file=sys.stderr)
+    return 0
+
+
+def _report(options: argparse.Namespace) -> int:
+    from jupyter_tfwatch import postmortem
+
+    try:
+        _print_report(postmortem.Store().report(options.id), options)
+    except postmortem.NotFound as error:
+        raise CommandError(error, status=1) from error
+    return 0
+
+
+def _demo(options: argparse.Namespace) -> int:
+    import importlib.util
+    import shutil
+    import tempfile
+
+    if importlib.util.find_spec("jupyterlab") is None:
+        raise CommandError("The demo needs JupyterLab: pip install jupyterlab")
+    folder = tempfile.mkdtemp(prefix="tfwatch-demo-")
+    shutil.copy(os.path.join(os.path.dirname(__file__), "demo.ipynb"), folder)
+    lab = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={folder}"]
+    lab += ["--LabApp.default_url=/lab/tree/demo.ipynb", *options.unknown]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        lab.append("--allow-root")
+    os.execv(sys.executable, lab)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    from jupyter_tfwatch.record.reader import RecordError
+
+    parser = _parser()
+    options, unknown = parser.parse_known_args(arguments)
+    action = getattr(options, "action", None)
+    if unknown and action is not _demo:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if action is None:
+        parser.print_help()
+        return 2
+    options.unknown = unknown
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")  # a report may hold more than the locale can
+    try:
+        status: int = action(options)
+        sys.stdout.flush()
+    except (CommandError, RecordError) as error:
+        print(f"tfwatch: {error}", file=sys.stderr)
+        return getattr(error, "status", 2)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status

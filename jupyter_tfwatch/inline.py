@@ -1,0 +1,127 @@
+"""Show reports inside a notebook or a terminal, where there may be no panel."""
+
+import contextlib
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+from jupyter_tfwatch.kernel.session import Session
+from jupyter_tfwatch.probes import identity, process
+from jupyter_tfwatch.record import entries, marks, paths, retention
+from jupyter_tfwatch.record.schema import Failure, Header
+
+if TYPE_CHECKING:
+    from jupyter_tfwatch.record.reader import Record
+    from jupyter_tfwatch.report.document import Document
+
+# `postmortem` and `report` are imported where they are used: loading must stay quick.
+
+_MOST_RECENT_RUNS = 200
+
+
+def show(shell: Any, text: str, html: str) -> None:
+    if getattr(shell, "kernel", None) is None:
+        print(text)
+    else:
+        shell.display_pub.publish({"text/plain": text, "text/html": html}, {})
+
+
+def show_report(shell: Any, document: "Document") -> None:
+    from jupyter_tfwatch import postmortem
+    from jupyter_tfwatch.report import html, text
+
+    document = postmortem.for_sharing(document)  # outputs are saved with the notebook
+    show(shell, text.write(document, brief=True), html.write_fragment(document))
+
+
+def _unseen_runs(session: Session) -> list[str]:
+    """Earlier runs of this notebook that may have died, found without diagnosing any."""
+    store, own = session.store, session.header
+    seen, renamed = marks.read_all(store, marks.SEEN), marks.read_all(store, marks.NOTEBOOK)
+    found = []
+    for run_id in paths.run_ids(store)[-_MOST_RECENT_RUNS:]:
+        directory = paths.run_dir(store, run_id)
+        header = None if run_id in seen else entries.read_entry(directory, paths.HEADER, Header)
+        if header is None or header.kind not in (own.kind, "outside"):
+            continue
+        notebook = renamed.get(run_id, header.notebook)
+        same_kernel = own.kernel_id and header.kernel_id == own.kernel_id
+        same_work = notebook == own.notebook if notebook and own.notebook else header.cwd == own.cwd
+        if (same_kernel or same_work) and not identity.run_is_live(directory, header):
+            found += [] if retention.ended_plainly(directory) else [run_id]
+    return found
+
+
+def show_unseen_death(shell: Any, session: Session) -> None:
+    candidates = _unseen_runs(session)
+    if not candidates:
+        return
+    from jupyter_tfwatch import postmortem
+
+    store = postmortem.Store(session.store)
+    deaths = [
+        run.id for run, summary in store.incidents() if run.id in candidates and summary.fatal
+    ]
+    if deaths:
+        show_report(shell, store.report(deaths[0]))
+    if len(deaths) > 1:
+        print(f"{len(deaths) - 1} earlier death(s) of this notebook: see %tfwatch list")
+    for run_id in candidates:
+        with contextlib.suppress(OSError):
+            store.mark_seen(run_id)
+
+
+def live_record(session: Session, *extra: object) -> "Record":
+    """This run's record with `extra` entries added, even if the store has become unusable."""
+    from jupyter_tfwatch.record import reader
+
+    try:
+        record = reader.read_record(session.directory)
+    except reader.RecordError:
+        record = reader.Record(session.header)
+    for entry in filter(None, extra):
+        record.entries.setdefault(type(entry), []).append(entry)
+    return record
+
+
+def show_failure(shell: Any, session: Session, failure: Failure, kept: Header | None) -> None:
+    from jupyter_tfwatch import postmortem
+    from jupyter_tfwatch.report import html, text
+
+    record = dataclasses.replace(live_record(session, failure), header=kept or session.header)
+    document = postmortem.for_sharing(postmortem.document_of(postmortem.facts_of(record)))
+    note = text.write_note(document, is_stored=kept is not None)
+    show(shell, note, html.write_note(note))
+
+
+def show_cell_summary(shell: Any, session: Session, since: float, label: str | None) -> None:
+    from jupyter_tfwatch import postmortem
+    from jupyter_tfwatch.diagnose.model import Context
+    from jupyter_tfwatch.report import cell_summary
+
+    header = session.header
+    # The cell may have been too short for the watcher to see, so it ends with a sample of its own.
+    sample = process.probe_for(
+        header.process.pid, header.cwd, header.variables.get("MEM_LIMIT")
+    ).sample()
+    ended = sample.t if sample else since
+    facts = postmortem.facts_of(live_record(session, sample), Context(live_at=ended))
+    show(shell, *cell_summary.write(facts, since, label))
+
+
+def status(session: Session) -> str:
+    from jupyter_tfwatch.diagnose.words import size
+
+    header = session.header
+    probe = process.probe_for(header.process.pid, header.cwd, header.variables.get("MEM_LIMIT"))
+    sample = probe.sample()
+    lines = [f"tfwatch is watching this session as run {session.id}."]
+    if sample and sample.limit_bytes:
+        used = f"{size(sample.used_bytes)} of {size(sample.limit_bytes)} ({probe.limits.memory_kind} limit)"
+        lines += [f"  RAM      {used}", f"  Threads  {sample.threads}"]
+    lines += [
+        f"  Stack    {'read from outside' if session.layout else 'sampled by a thread'}",
+        f"  Native   {'handler installed' if header.native_handler else 'no handler'}",
+        f"  Store    {session.store}",
+        *(f"  Problem  {each.where}: {each.error}" for each in session.hooks.errors),
+    ]
+    return "\n".join(lines)

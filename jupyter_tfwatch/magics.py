@@ -1,0 +1,226 @@
+"""The way in from IPython: loading, unloading, %tfwatch and %%tfwatch."""
+
+import contextlib
+import importlib
+import re
+import sys
+import textwrap
+from typing import Any
+
+from IPython.core.error import UsageError
+
+from jupyter_tfwatch import inline
+from jupyter_tfwatch.kernel import failures, frontend
+from jupyter_tfwatch.kernel import session as sessions
+from jupyter_tfwatch.kernel.cells import CellRecorder, Finished
+from jupyter_tfwatch.kernel.keras import KerasRecorder
+from jupyter_tfwatch.kernel.namespace import NamespaceRecorder
+from jupyter_tfwatch.record import page
+
+NAMES = ("tfwatch", "jupyter_tfwatch")
+
+_CELL_MAGIC = re.compile(r"\s*%%tfwatch(?:[ \t]+([^\n]*))?(?:\r?\n|$)")
+
+_extension: "Extension | None" = None
+
+
+def load(shell: Any) -> None:
+    global _extension
+    in_a_cell = shell.displayhook.exec_result is not None
+    if _extension is None:
+        if sessions.current:
+            print("tfwatch is already watching this process.")
+            return
+        try:
+            _extension = Extension(shell)
+        except sessions.StoreError as error:
+            print(error, file=sys.stderr)
+            _offer_magics_only(shell, str(error))
+            return
+    # Either name loads and unloads the same thing.
+    with contextlib.suppress(ImportError):
+        importlib.import_module("tfwatch")
+    shell.extension_manager.loaded.update(name for name in NAMES if name in sys.modules)
+    if in_a_cell:  # otherwise it was loaded at start-up, and there is nowhere to print
+        _extension.session.hooks.attempt(_extension.show_unseen_death)
+        print(f"tfwatch is watching (run {_extension.session.id}).")
+
+
+def unload(shell: Any) -> None:
+    global _extension
+    if _extension:
+        _extension.session.stop()
+        _extension = None
+    _remove_magics(shell)
+    # Either name may have been used. IPython removes that one itself, and insists on finding it.
+    called_as = getattr(sys._getframe(2).f_locals.get("mod"), "__name__", None)
+    if called_as:
+        shell.extension_manager.loaded -= set(NAMES) - {called_as}
+
+
+def _remove_magics(shell: Any) -> None:
+    for kind in ("line", "cell"):
+        shell.magics_manager.magics[kind].pop("tfwatch", None)
+    with contextlib.suppress(ValueError):
+        shell.input_transformers_cleanup.remove(_run_in_place)
+
+
+def _offer_magics_only(shell: Any, problem: str) -> None:
+    """A notebook with %%tfwatch cells must still run when the store cannot be used."""
+    _remove_magics(shell)
+    shell.input_transformers_cleanup.append(_run_in_place)
+    shell.register_magic_function(lambda line: print(problem), "line", "tfwatch")
+
+
+def _options(line: str) -> tuple[str | None, bool]:
+    """The label of a %%tfwatch cell, and whether it asks for the guard."""
+    parts = line.split()
+    for part in parts:
+        if part.startswith("--") and part != "--guard":
+            raise UsageError(f"%%tfwatch has no option {part}. Use: %%tfwatch [--guard] [label]")
+    label = " ".join(part for part in parts if part != "--guard").strip("'\"")
+    return label[:200] or None, "--guard" in parts
+
+
+def _run_in_place(lines: list[str]) -> list[str]:
+    """Turn the %%tfwatch line into a comment, so that IPython runs the cell as any other.
+
+    A real cell magic would shift line numbers, and lose top-level await and the cell's result.
+    """
+    match = _CELL_MAGIC.match(lines[0]) if lines else None
+    if match is None or (len(lines) == 1 and lines[0].rstrip().endswith("?")):
+        return lines
+    try:
+        _options(match[1] or "")
+    except UsageError:
+        return lines  # the magic itself then reports it
+    body = textwrap.dedent("".join(lines[1:]))
+    stripped = body.strip()
+    # Another cell magic must stand first, and `ls` or `pwd` must stand alone.
+    if stripped.startswith("%%") or (_extension and _extension.is_automagic(stripped)):
+        return body.lstrip().splitlines(keepends=True)
+    return ["# " + lines[0], *body.splitlines(keepends=True)]
+
+
+class Extension:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self.session = session = sessions.start(
+            "kernel" if frontend.is_kernel(shell) else "terminal",
+            kernel_id=frontend.kernel_id(shell),
+            notebook=frontend.notebook(shell),
+        )
+        self._looked_for_deaths = False
+        self._summarising = False
+        self._namespace = NamespaceRecorder(session, lambda: shell.user_ns)
+        self._failures = failures.FailureRecorder(session, lambda: shell.user_ns)
+        KerasRecorder(session, lambda rss_bytes: None)
+        if frontend.is_kernel(shell):
+            session.hooks.before(shell.kernel, "do_shutdown", self._note_shutdown)
+        _remove_magics(shell)
+        shell.input_transformers_cleanup.append(_run_in_place)
+        shell.register_magic_function(self.line_magic, "line", "tfwatch")
+        shell.register_magic_function(self.cell_magic, "cell", "tfwatch")
+        self._cells = CellRecorder(session, shell, self._cell_started, self._cell_finished)
+
+    def _note_shutdown(self, *_: object, **__: object) -> None:
+        self.session.close_as("shutdown")
+
+    def is_automagic(self, code: str) -> bool:
+        name = code.partition(" ")[0]
+        is_magic = name in self._shell.magics_manager.magics["line"]
+        return is_magic and "\n" not in code and name not in self._shell.user_ns
+
+    def show_unseen_death(self) -> None:
+        if not self._looked_for_deaths:
+            self._looked_for_deaths = True
+            inline.show_unseen_death(self._shell, self.session)
+
+    def _cell_started(self, source: str) -> str | None:
+        match, label = _CELL_MAGIC.match(source), None
+        if match:
+            with contextlib.suppress(UsageError):
+                label, _ = _options(match[1] or "")
+                self._watch_closely()
+        return label
+
+    def _watch_closely(self) -> None:
+        self._summarising = True
+        self.session.page.slots[page.FINE] = 1
+
+    def _cell_finished(self, finished: Finished) -> None:
+        attempt, cell = self.session.hooks.attempt, finished.cell
+        summarising, self._summarising = self._summarising, False
+        attempt(self._namespace.record, finished.rss_bytes)
+        if finished.error is not None:
+            attempt(self._explain, finished.error)
+        if summarising:
+            attempt(inline.show_cell_summary, self._shell, self.session, cell.t, cell.label)
+        attempt(self.show_unseen_death)
+
+    def _explain(self, error: BaseException) -> None:
+        text = failures.text_of(error)
+        if not text:
+            return
+        with self._failures.room_to_work():
+            from jupyter_tfwatch.diagnose.facts import hits_in_exception
+
+            if hits_in_exception(text):
+                failure = self._failures.describe(error, text)
+                inline.show_failure(
+                    self._shell, self.session, failure, self._failures.keep(failure)
+                )
+
+    def line_magic(self, line: str) -> None:
+        """Show what tfwatch sees, or what killed an earlier kernel.
+
+        %tfwatch               the status: RAM against its limit, threads, this run's id
+        %tfwatch list          all incidents, newest first
+        %tfwatch report [ID]   the report of one incident, by default the newest
+        %tfwatch guard on|off  turn a coming out-of-memory death into an exception
+        """
+        match line.split():
+            case [] | ["status"]:
+                print(inline.status(self.session))
+            case ["list"]:
+                self._read_store(None, listing=True)
+            case ["report", *wanted] if len(wanted) <= 1:
+                self._read_store(wanted[0] if wanted else None)
+            case _:
+                raise UsageError(
+                    f"%tfwatch does not know {line.strip()!r}. "
+                    "Use: %tfwatch [list | report [ID] | guard on|off]"
+                )
+
+    def _read_store(self, wanted: str | None, listing: bool = False) -> None:
+        from jupyter_tfwatch import postmortem
+        from jupyter_tfwatch.record.reader import RecordError
+        from jupyter_tfwatch.report import listing as lists
+
+        store = postmortem.Store(self.session.store)
+        try:
+            if listing:
+                print(lists.as_text([summary for _, summary in store.incidents()]), end="")
+                return
+            document = store.report(wanted)
+        except (postmortem.NotFound, RecordError) as error:
+            print(error)
+            return
+        inline.show_report(self._shell, document)
+        with contextlib.suppress(OSError):
+            if not document.live:
+                store.mark_seen(document.id)
+
+    def cell_magic(self, line: str, cell: str) -> None:
+        """Run this cell as usual, sample it more finely, and end with a summary.
+
+        %%tfwatch [--guard] [label]
+
+        The summary gives the time, peak RAM against its limit, threads and GPU memory. If the
+        kernel dies, the label appears in the report. With --guard, a coming out-of-memory death
+        in this cell becomes an exception.
+        """
+        # Reached only through run_cell_magic, or with a bad option: see _run_in_place.
+        _options(line)
+        self._watch_closely()
+        self._shell.run_cell(cell)

@@ -1,0 +1,173 @@
+"""From a store to a report: find the run, diagnose it among its relatives, and render it."""
+
+import dataclasses
+import json
+import os
+import time
+from typing import TYPE_CHECKING, Any
+
+from jupyter_tfwatch.catalog import Catalog, Run
+from jupyter_tfwatch.diagnose.model import Context, GoodRun, Summary
+from jupyter_tfwatch.probes import identity, source
+from jupyter_tfwatch.record import entries, marks, ownership, paths, reader, schema
+from jupyter_tfwatch.record.reader import Record, RecordError
+
+if TYPE_CHECKING:
+    from jupyter_tfwatch.diagnose.facts import Facts
+    from jupyter_tfwatch.report.document import Document
+
+FORMATS = ("text", "markdown", "html", "json")
+_MOST_GOOD_RUNS = 5
+
+
+class NotFound(Exception):
+    """There is no such report. The message is for the user."""
+
+
+def facts_of(record: Record, context: Context | None = None) -> "Facts":
+    # The rules are imported on first use: listing an indexed store does not need them.
+    from jupyter_tfwatch.diagnose.facts import Facts
+
+    return Facts(record, context or Context())
+
+
+def load(directory: str) -> Record:
+    """The record, with what only this machine can add: source lines and C++ names."""
+    record = reader.read_record(directory)
+    header = dataclasses.replace(record.header, id=os.path.basename(directory))
+    fault = record.fault
+    if fault:
+        from jupyter_tfwatch.probes.symbols import demangle
+
+        frames = [dataclasses.replace(each, symbol=demangle(each.symbol)) for each in fault.frames]
+        fault = dataclasses.replace(fault, frames=tuple(frames))
+    record = dataclasses.replace(record, header=header, fault=fault)
+    if not record.all(schema.Sources):
+        _read_sources(record)
+    return record
+
+
+def _read_sources(record: Record) -> None:
+    """For a run whose watcher could not: it died too, or the process is still running."""
+    stack, capture = record.last(schema.Stack), record.last(schema.Capture)
+    failure, sample = record.last(schema.Failure), record.last(schema.Sample)
+    frames = [
+        *(stack.frames if stack else ()),
+        *(capture.faulting + capture.cell_thread if capture else ()),
+        *(failure.frames if failure else ()),
+        *(record.dump.current if record.dump else ()),
+    ]
+    users = ownership.users_frames(frames, record.header.library_roots)
+    until = max(each.t for each in (sample, stack, failure) if each) if sample else 0.0
+    lines = source.lines_of(users, record.header.cwd, max(until, record.header.started))
+    record.entries[schema.Sources] = [schema.Sources(lines)]
+
+
+def _summarise(directory: str) -> Summary:
+    from jupyter_tfwatch.diagnose import verdict
+    from jupyter_tfwatch.report import document
+
+    facts = facts_of(load(directory))
+    summary = document.summarise(facts, verdict.diagnose(facts))
+    return summary if verdict.is_incident(facts) else dataclasses.replace(summary, incident=False)
+
+
+def document_of(facts: "Facts", notebook: str | None = None) -> "Document":
+    from jupyter_tfwatch.diagnose import verdict
+    from jupyter_tfwatch.report import document
+
+    return document.build(facts, verdict.diagnose(facts), notebook or facts.header.notebook)
+
+
+def render(found: "Document", form: str) -> str:
+    from jupyter_tfwatch.report import document, html, markdown, text
+
+    if form == "json":
+        return json.dumps(document.to_json(found), indent=2) + "\n"
+    writers: dict[str, Any] = {"text": text.write, "markdown": markdown.write, "html": html.write}
+    return str(writers[form](found))
+
+
+def for_sharing(found: "Document") -> "Document":
+    from jupyter_tfwatch.report import masking
+
+    return masking.masked(found, os.path.expanduser("~"))
+
+
+class Store:
+    def __init__(self, path: str | None = None) -> None:
+        self.path = path or paths.store_dir()
+        self.catalog = Catalog(self.path, _summarise)
+
+    def runs(self) -> list[Run]:
+        try:
+            return self.catalog.runs()
+        except OSError as error:
+            raise RecordError(f"The store {self.path} cannot be read: {error.strerror}.") from error
+
+    def incidents(self, runs: list[Run] | None = None) -> list[tuple[Run, Summary]]:
+        """Newest first."""
+        runs = self.runs() if runs is None else runs
+        found = [(run, run.summary) for run in runs if run.summary and run.summary.incident]
+        return sorted(found, key=lambda pair: -pair[1].t)
+
+    def find(self, wanted: str | None, runs: list[Run]) -> Run:
+        """By id, or by its start or end. With no id, the newest incident."""
+        if wanted is None:
+            if incidents := self.incidents(runs):
+                return incidents[0][0]
+            if not self.catalog.unreadable:
+                raise NotFound(f"No incidents are recorded in {self.path}.")
+            wanted = self.catalog.unreadable[-1]
+        if wanted in self.catalog.unreadable:
+            reader.read_header(paths.run_dir(self.path, wanted))  # raises, and says why
+        matches = [run for run in runs if run.id == wanted] or [
+            run for run in runs if wanted and (run.id.startswith(wanted) or run.id.endswith(wanted))
+        ]
+        if len(matches) > 1:
+            raise NotFound(f"{len(matches)} runs match {wanted!r}. Give more of the id.")
+        if not matches:
+            raise NotFound(f"There is no run {wanted!r} in {self.path}. See `tfwatch list --all`.")
+        return matches[0]
+
+    def report(self, wanted: str | None = None) -> "Document":
+        runs = self.runs()
+        run = self.find(wanted, runs)
+        if run.summary and not run.summary.incident:
+            raise NotFound(f"Run {run.id} ended without an incident.")
+        record = load(paths.run_dir(self.path, run.id))
+        # A survived failure is a copy of its run, which is no "earlier run" of itself.
+        before = [
+            each
+            for each in reversed(runs)
+            if each.work == run.work and each.started <= run.started and each.process != run.process
+        ]
+        context = Context(
+            live_at=None if run.summary else time.time(),
+            rebooted=identity.has_rebooted(record.header.process),
+            earlier=tuple(summary for _, summary in self.incidents(before)),
+            last_good=self._last_good(before, run.summary),
+        )
+        return document_of(facts_of(record, context), run.notebook)
+
+    def _last_good(self, before: list[Run], summary: Summary | None) -> GoodRun | None:
+        good = [
+            paths.run_dir(self.path, run.id)
+            for run in before
+            if run.summary and not run.summary.incident and run.kind not in ("outside", "command")
+            if not run.summary.code and (run.kind != "script" or not run.summary.signal)
+        ][:_MOST_GOOD_RUNS]
+        # A kernel that was restarted before it reached the fatal line shows little.
+        line = json.dumps(summary.location.source if summary and summary.location else "")[1:-1]
+        good.sort(key=lambda each: line.encode() not in entries.read_rolling(each, paths.EVENTS))
+        for directory in good:
+            header = entries.read_entry(directory, paths.HEADER, schema.Header)
+            environment = entries.read_entry(directory, paths.ENVIRONMENT, schema.Environment)
+            if header and environment:
+                gpu = entries.read_latest(directory, paths.GPU, schema.Gpu)
+                limits = entries.read_latest(directory, paths.SAMPLES, schema.Limits)
+                return GoodRun(header, environment, limits, gpu.driver if gpu else None)
+        return None
+
+    def mark_seen(self, run_id: str) -> None:
+        marks.put(self.path, run_id, marks.SEEN)

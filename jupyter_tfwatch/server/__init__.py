@@ -1,0 +1,15 @@
+"""The Jupyter server extension: REST routes, and a witness to every local kernel's end."""
+
+from typing import Any
+
+
+def _load_jupyter_server_extension(server: Any) -> None:
+    from jupyter_tfwatch.postmortem import Store
+    from jupyter_tfwatch.server import routes
+    from jupyter_tfwatch.server.service import Service
+    from jupyter_tfwatch.server.witness import Witness
+
+    store = Store()
+    witness = Witness(server, store.path)
+    witness.start()
+    routes.add(server.web_app, Service(store, witness, server.root_dir))

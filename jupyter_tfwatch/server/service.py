@@ -1,0 +1,139 @@
+"""What the routes do, apart from HTTP. Every method blocks, and runs off the event loop."""
+
+import asyncio
+import contextlib
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from jupyter_tfwatch import autoload, postmortem
+from jupyter_tfwatch.catalog import Run
+from jupyter_tfwatch.diagnose import words
+from jupyter_tfwatch.postmortem import NotFound, Store
+from jupyter_tfwatch.record import entries, marks, paths, retention, writer
+from jupyter_tfwatch.record.schema import Alert, Cell, Sample
+from jupyter_tfwatch.report import alerts, document, listing, svg
+from jupyter_tfwatch.server.witness import Witness
+
+T = TypeVar("T")
+
+_LONGEST_SOURCE = 60_000
+_STALE_S = 15
+_ALERT_NEWS_S = 600
+
+
+class Conflict(Exception):
+    """The request cannot be carried out as things stand. The message is for the user."""
+
+
+class Service:
+    def __init__(self, store: Store, witness: Witness, root_dir: str) -> None:
+        self._store, self._witness, self._root = store, witness, os.path.abspath(root_dir)
+        # One thread: the catalog is not shared, and reading a store never holds the server up.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="tfwatch")
+        witness.on_rename = lambda old, new: self.call(self.follow_rename, old, new)
+
+    async def call(self, method: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, method, *arguments)
+
+    def _in_jupyter(self, path: str | None) -> str | None:
+        """A file's path as the contents API knows it."""
+        inside = path and os.path.abspath(path).startswith(os.path.join(self._root, ""))
+        return os.path.relpath(path, self._root).replace(os.sep, "/") if path and inside else None
+
+    def _run(self, run_id: str) -> Run:
+        run = next((each for each in self._store.runs() if each.id == run_id), None)
+        if run is None:
+            raise NotFound(f"There is no run {run_id}. It may have been deleted.")
+        return run
+
+    def incidents(self) -> dict[str, Any]:
+        seen = marks.read_all(self._store.path, marks.SEEN)
+        rows = [
+            listing.as_json(summary)
+            | {
+                "kind": run.kind,
+                "kernel_id": run.kernel_id,
+                "path": self._in_jupyter(run.notebook),
+                "seen": run.id in seen,
+            }
+            for run, summary in self._store.incidents()
+        ]
+        return {"incidents": rows}
+
+    def report(self, run_id: str, chart_width: int) -> dict[str, Any]:
+        found = self._store.report(self._run(run_id).id)
+        data = document.to_json(found)
+        for place in filter(None, [data["location"], *data["stack"]]):
+            place["path"] = self._in_jupyter(place["file"])
+        drawn = [
+            {"resource": each.resource, "span": each.span, "svg": svg.draw(each, chart_width)}
+            for each in found.charts
+        ]
+        return data | {"path": self._in_jupyter(found.notebook), "charts": drawn}
+
+    def export(self, run_id: str, form: str) -> str:
+        found = self._store.report(self._run(run_id).id)
+        return postmortem.render(postmortem.for_sharing(found), form)
+
+    def delete(self, run_id: str) -> None:
+        if self._run(run_id).summary is None:
+            raise Conflict("This run is still going on.")
+        retention.delete(self._store.path, run_id)
+
+    def mark_seen(self, run_id: str) -> dict[str, bool]:
+        """`first` is true for one caller only, so that two windows give one notice."""
+        first = self._run(run_id).id not in marks.read_all(self._store.path, marks.SEEN)
+        with contextlib.suppress(OSError):  # a full disk must not hide the notice
+            self._store.mark_seen(run_id)
+        return {"first": first}
+
+    def add_cell(self, run_id: str, source: str, cell_id: str | None, count: int | None) -> None:
+        run = self._run(run_id)
+        if run.kind != "outside" or run.summary is None:
+            raise Conflict("Only an ended run that was watched from outside can be given a cell.")
+        cell = Cell(run.summary.t, "", source[:_LONGEST_SOURCE], count, cell_id)
+        writer.write_entry(paths.run_dir(self._store.path, run_id), paths.FRONTEND_CELL, cell)
+
+    def kernel(self, kernel_id: str, has_panel: bool) -> dict[str, Any]:
+        """Read from the record: a request through the kernel would hang when it does."""
+        launch = self._witness.launches.get(kernel_id)
+        run_id = launch.run_id if launch and not launch.ended else None
+        sample, warnings = None, []
+        if run_id:
+            directory = paths.run_dir(self._store.path, run_id)
+            sample = entries.read_latest(directory, paths.SAMPLES, Sample)
+            warnings = entries.read_log(directory, paths.ALERTS)[0]
+            if has_panel:
+                with contextlib.suppress(OSError):
+                    marks.put(self._store.path, run_id, marks.PANEL)
+        used_bytes = limit_bytes = ram = None
+        if sample and sample.limit_bytes and time.time() - sample.t < _STALE_S:
+            used_bytes, limit_bytes = sample.used_bytes, sample.limit_bytes
+            ram = f"{words.size(used_bytes)} / {words.size(limit_bytes)}"
+        return {
+            "run": run_id,
+            "ended": self._witness.last_ended.get(kernel_id),
+            "watched": bool(run_id and launch and launch.inside_run),
+            "used_bytes": used_bytes,
+            "limit_bytes": limit_bytes,
+            "ram": ram,
+            "alerts": [
+                {"id": f"{run_id}-{each.t}", "text": alerts.sentence(each)}
+                for each in warnings
+                if isinstance(each, Alert) and time.time() - each.t < _ALERT_NEWS_S
+            ],
+        }
+
+    def autoload(self, enabled: bool | None = None) -> dict[str, bool]:
+        if enabled is not None:
+            (autoload.enable if enabled else autoload.disable)()
+        return {"enabled": autoload.is_enabled()}
+
+    def follow_rename(self, old: str, new: str) -> None:
+        old, new = (os.path.join(self._root, *each.strip("/").split("/")) for each in (old, new))
+        for run in self._store.runs():
+            if run.notebook and os.path.join(run.notebook, "").startswith(os.path.join(old, "")):
+                marks.put(self._store.path, run.id, marks.NOTEBOOK, new + run.notebook[len(old) :])

@@ -1,0 +1,128 @@
+/** The server extension's routes, and the shapes of their answers. */
+import { URLExt } from '@jupyterlab/coreutils';
+import { ServerConnection } from '@jupyterlab/services';
+
+export interface IPlace {
+  text: string;
+  source: string | null;
+  line: number | null;
+  file: string | null;
+  /** The file as Jupyter knows it, if it is under the server's root. */
+  path?: string | null;
+  cell_id: string | null;
+  cell_source: string | null;
+  users: boolean;
+}
+
+interface ICommon {
+  id: string;
+  time: string;
+  fatal: boolean;
+  kind: string;
+  confidence: 'confirmed' | 'likely' | 'unknown';
+  headline: string;
+  label: string | null;
+  location: IPlace | null;
+  kernel_id: string | null;
+  path: string | null;
+}
+
+export interface IIncident extends ICommon {
+  seen: boolean;
+}
+
+export interface IChart {
+  resource: 'ram' | 'gpu' | 'threads';
+  span: 'run' | 'recent';
+  svg: string;
+}
+
+export interface IReport extends ICommon {
+  live: boolean;
+  running_cell: IPlace | null;
+  progress: { text: string } | null;
+  native: { frames: string[] } | null;
+  stack: IPlace[];
+  evidence: string[];
+  ruled_out: string[];
+  not_checked: string[];
+  fixes: string[];
+  ranks: string[];
+  last_output: string | null;
+  environment: Record<string, string>;
+  packages: Record<string, string>;
+  charts: IChart[];
+}
+
+export interface IKernelStatus {
+  run: string | null;
+  /** The run of this kernel's previous process. */
+  ended: string | null;
+  watched: boolean;
+  ram: string | null;
+  used_bytes: number | null;
+  limit_bytes: number | null;
+  alerts: { id: string; text: string }[];
+}
+
+export interface IRunningCell {
+  source: string;
+  cell_id: string | null;
+  execution_count: number | null;
+}
+
+export class Api {
+  constructor(private readonly settings: ServerConnection.ISettings) {}
+
+  async incidents(): Promise<IIncident[]> {
+    return (await this.request<{ incidents: IIncident[] }>('incidents')).incidents;
+  }
+
+  report(id: string, chartWidth = 320): Promise<IReport> {
+    return this.request(`incidents/${id}?chart_width=${chartWidth}`);
+  }
+
+  async export(id: string, format: 'markdown' | 'html'): Promise<string> {
+    return (await this.request<{ content: string }>(`incidents/${id}/export?format=${format}`))
+      .content;
+  }
+
+  /** Resolves to true for the first caller only. */
+  async markSeen(id: string): Promise<boolean> {
+    return (await this.request<{ first: boolean }>(`incidents/${id}/seen`, 'POST')).first;
+  }
+
+  setRunningCell(id: string, cell: IRunningCell): Promise<void> {
+    return this.request(`incidents/${id}/cell`, 'PUT', cell);
+  }
+
+  delete(id: string): Promise<void> {
+    return this.request(`incidents/${id}`, 'DELETE');
+  }
+
+  kernel(id: string, showsAlerts: boolean): Promise<IKernelStatus> {
+    return this.request(`kernels/${id}${showsAlerts ? '?panel=1' : ''}`);
+  }
+
+  async watchesAll(): Promise<boolean> {
+    return (await this.request<{ enabled: boolean }>('autoload')).enabled;
+  }
+
+  setWatchesAll(enabled: boolean): Promise<void> {
+    return this.request('autoload', 'PUT', { enabled });
+  }
+
+  private async request<T>(route: string, method = 'GET', body?: object): Promise<T> {
+    const url = `${URLExt.join(this.settings.baseUrl, 'tfwatch', 'api')}/${route}`;
+    const init = { method, body: body && JSON.stringify(body) };
+    const response = await ServerConnection.makeRequest(url, init, this.settings);
+    if (!response.ok) {
+      throw await ServerConnection.ResponseError.create(response);
+    }
+    return (await response.json()) as T;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
