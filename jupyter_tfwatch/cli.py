@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
     def command(name: str, action: object, summary: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        added = commands.add_parser(name, help=summary, description=summary)
         added.set_defaults(action=action)
         return added
 
@@ -52,6 +52,10 @@ def _parser() -> argparse.ArgumentParser:
     report = command("report", _report, "show an incident's report, or where a running process is")
     report.add_argument("id", nargs="?", metavar="ID", help="default: the newest incident")
     _add_format_options(report)
+
+    command("enable", _enable, "load tfwatch in every IPython kernel from now on")
+    command("disable", _disable, "undo `tfwatch enable`")
+    command("doctor", _doctor, "check what works on this machine")
 
     demo = command("demo", _demo, "open JupyterLab on a notebook of harmless deaths")
     demo.epilog = "Other options are passed on to JupyterLab."
@@ -100,6 +104,34 @@ def _report(options: argparse.Namespace) -> int:
     return 0
 
 
+def _enable(options: argparse.Namespace) -> int:
+    from jupyter_tfwatch import autoload
+
+    autoload.enable()
+    print(f"Kernels that start from now on load tfwatch, through {autoload.startup_file()}.")
+    return 0
+
+
+def _disable(options: argparse.Namespace) -> int:
+    from jupyter_tfwatch import autoload
+
+    autoload.disable()
+    print("Kernels that start from now on load tfwatch only with %load_ext tfwatch.")
+    return 0
+
+
+def _doctor(options: argparse.Namespace) -> int:
+    from jupyter_tfwatch import doctor
+
+    failed = False
+    for check in doctor.examine():
+        print(f"{check.status:<6}{check.name:<18}{check.finding}")
+        if check.remedy:
+            print(f"{'':<24}{check.remedy}")
+        failed |= check.status == doctor.FAIL
+    return int(failed)
+
+
 def _demo(options: argparse.Namespace) -> int:
     import importlib.util
     import shutil
@@ -133,10 +165,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status: int = action(options)
         sys.stdout.flush()
-    except (CommandError, RecordError) as error:
-        print(f"tfwatch: {error}", file=sys.stderr)
-        return getattr(error, "status", 2)
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except (CommandError, RecordError, OSError) as error:
+        print(f"tfwatch: {error}", file=sys.stderr)
+        return getattr(error, "status", 2)
     return status

@@ -5,7 +5,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from jupyter_tfwatch.kernel.session import Session
-from jupyter_tfwatch.probes import identity, process
+from jupyter_tfwatch.probes import identity
 from jupyter_tfwatch.record import entries, marks, paths, retention
 from jupyter_tfwatch.record.schema import Failure, Header
 
@@ -98,11 +98,8 @@ def show_cell_summary(shell: Any, session: Session, since: float, label: str | N
     from jupyter_tfwatch.diagnose.model import Context
     from jupyter_tfwatch.report import cell_summary
 
-    header = session.header
     # The cell may have been too short for the watcher to see, so it ends with a sample of its own.
-    sample = process.probe_for(
-        header.process.pid, header.cwd, header.variables.get("MEM_LIMIT")
-    ).sample()
+    sample = session.probe().sample()
     ended = sample.t if sample else since
     facts = postmortem.facts_of(live_record(session, sample), Context(live_at=ended))
     show(shell, *cell_summary.write(facts, since, label))
@@ -111,8 +108,7 @@ def show_cell_summary(shell: Any, session: Session, since: float, label: str | N
 def status(session: Session) -> str:
     from jupyter_tfwatch.diagnose.words import size
 
-    header = session.header
-    probe = process.probe_for(header.process.pid, header.cwd, header.variables.get("MEM_LIMIT"))
+    header, probe = session.header, session.probe()
     sample = probe.sample()
     lines = [f"tfwatch is watching this session as run {session.id}."]
     if sample and sample.limit_bytes:

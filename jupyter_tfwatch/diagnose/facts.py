@@ -20,6 +20,7 @@ from jupyter_tfwatch.record.schema import (
     Progress,
     Sample,
     Stack,
+    Statement,
     Survey,
     Variable,
     Variables,
@@ -63,7 +64,22 @@ class Facts:
     def sampled_stack(self) -> Stack | None:
         stack = self.record.last(Stack)
         # A stack from before the running cell began says nothing about this one.
-        return None if not stack or (self.cell and stack.t < self.cell.t) else stack
+        if not stack or (self.cell and stack.t < self.cell.t):
+            return None
+        statement = self.record.last(Statement)
+        if statement and self.cell and stack.frames:
+            top = stack.frames[-1]
+            is_top = top.file == self.cell.file and top.function.startswith("<")
+            if is_top and not statement.first_line <= top.line <= statement.last_line:
+                return None  # nor does one from an earlier statement of the cell
+        return stack
+
+    @cached_property
+    def _statement(self) -> tuple[Frame, ...]:
+        statement = self.record.last(Statement)
+        if not statement or not self.cell or self.cell.source.lstrip().startswith("%%time"):
+            return ()
+        return (Frame(self.cell.file, statement.first_line, "<module>"),)
 
     @cached_property
     def _exact_frames(self) -> tuple[Frame, ...] | None:
@@ -91,7 +107,7 @@ class Facts:
     @cached_property
     def stack(self) -> tuple[Place, ...]:
         sampled = self.sampled_stack.frames if self.sampled_stack else ()
-        return self.places.of(self._exact_frames or sampled)
+        return self.places.of(self._exact_frames or sampled or self._statement)
 
     @cached_property
     def running(self) -> Place | None:
@@ -125,7 +141,10 @@ class Facts:
             # The later look replaces the earlier one, for the types that it is able to see.
             visible = ("ndarray", "bytes", "bytearray")
             found = {key: each for key, each in found.items() if each.type not in visible}
-            found = {(each.name, each.function): each for each in live[-1].largest} | found
+            for each in live[-1].largest:
+                known = found.get((each.name, each.function))
+                if known is None or each.bytes > known.bytes:
+                    found[each.name, each.function] = each
         return tuple(sorted(found.values(), key=lambda each: -each.bytes))
 
     @cached_property

@@ -147,6 +147,8 @@ def _how_sure_is_the_line(facts: Facts) -> Iterator[str]:
         yield "No cell was running." if facts.header.kind != "script" else "The line is not known."
     elif facts.location.line is None:
         yield "The end came before the running line could be sampled."
+    elif not facts.stack_is_exact and not (stack and stack.frames):
+        yield "The end came too fast to sample: it was in the statement that starts at this line."
     elif not facts.stack_is_exact and stack:
         seen_at = stack.seen_at or (facts.sample.t if facts.sample else stack.t)
         age_s = facts.end.t - seen_at

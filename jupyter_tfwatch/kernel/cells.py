@@ -7,11 +7,12 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from types import CodeType
 from typing import Any
 
 from jupyter_tfwatch.kernel.session import Session
 from jupyter_tfwatch.probes import process
-from jupyter_tfwatch.record import ownership, paths
+from jupyter_tfwatch.record import ownership, page, paths
 from jupyter_tfwatch.record.schema import Cell, CellEnd
 
 _LONGEST_SOURCE = 60_000
@@ -65,6 +66,7 @@ class CellRecorder:
             shell.events.register(event, guarded)
             hooks.at_stop(functools.partial(shell.events.unregister, event, guarded))
         self._wrap_compiler()
+        hooks.before(shell, "run_code", self._note_statement)
         hooks.attempt(self._adopt_earlier_cells)
         hooks.attempt(self._adopt_running_cell)
 
@@ -79,6 +81,13 @@ class CellRecorder:
             return file
 
         self._session.hooks.replace(self._shell.compile, "cache", caching)
+
+    def _note_statement(self, code: CodeType, *_: object, **__: object) -> None:
+        """Known exactly, so that a death between two samples cannot be put on an earlier line."""
+        if len(self._requests) == 1:
+            lines = [line for _, _, line in code.co_lines() if line] or [0]
+            slots = self._session.page.slots
+            slots[page.FIRST_LINE], slots[page.LAST_LINE] = min(lines), max(lines)
 
     def _adopt_earlier_cells(self) -> None:
         """Functions defined before tfwatch was loaded can hold the fatal line too."""

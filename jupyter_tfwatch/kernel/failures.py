@@ -11,7 +11,7 @@ from typing import Any
 from jupyter_tfwatch.kernel import keras, namespace
 from jupyter_tfwatch.kernel.hooks import Deliberate
 from jupyter_tfwatch.kernel.session import Session
-from jupyter_tfwatch.probes import process, stack
+from jupyter_tfwatch.probes import stack
 from jupyter_tfwatch.record import ownership, page, paths, writer
 from jupyter_tfwatch.record.schema import Failure, Frame, Header
 
@@ -86,8 +86,7 @@ class FailureRecorder:
         variables = attempt(namespace.largest, [*scopes, (None, names)], names.get("_oh"))
         if allocator := attempt(keras.tensorflow_allocator):
             session.events.append(allocator, keep="allocator")
-        header = session.header
-        probe = process.probe_for(os.getpid(), header.cwd, header.variables.get("MEM_LIMIT"))
+        probe = session.probe()
         sample, survey = probe.sample(), probe.survey(thorough=True)
         return Failure(
             time.time(),

@@ -12,7 +12,8 @@ def is_kernel(shell: Any) -> bool:
 
 
 def kernel_id(shell: Any) -> str | None:
-    connection_file = getattr(getattr(shell, "parent", None), "connection_file", "")
+    application = getattr(getattr(shell, "kernel", None), "parent", None)
+    connection_file = getattr(application, "connection_file", "")
     match = re.fullmatch(r"kernel-(.+)\.json", os.path.basename(str(connection_file)))
     return match[1] if match else None
 

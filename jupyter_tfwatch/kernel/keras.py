@@ -177,10 +177,10 @@ class KerasRecorder:
 
     def _epoch_end(self, callbacks: Any, epoch: object, logs: object = None) -> None:
         self._in_epoch = False
-        # Only a number that Keras has already fetched: reading a tensor would sync the device.
+        # Keras fetches these logs from the device next, so reading one adds no sync.
         loss = logs.get("loss") if isinstance(logs, dict) else None
+        text = None if loss is None else self._hooks.attempt(lambda: f"{float(loss):.4g}")
         rss_bytes, threads = process.own_usage()
-        text = f"{loss:.4g}" if isinstance(loss, float) else None
         files = process.count_files("self")
         entry = Epoch(time.time(), _whole(epoch) + 1, text, rss_bytes, threads, files)
         self._session.events.append(entry)

@@ -10,10 +10,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jupyter_tfwatch.kernel.session import Session
-from jupyter_tfwatch.probes.variables import MOST_VARIABLES, SMALLEST_BYTES, is_history
+from jupyter_tfwatch.probes.variables import MOST_VARIABLES, SMALLEST_BYTES, Measure, is_history
 from jupyter_tfwatch.record.schema import Modules, Variable, Variables
-
-Measure = tuple[int, tuple[int, ...], str | None]  # bytes, shape, dtype
 
 _MOVED_BYTES = 8 * 2**20
 _SAMPLED_ITEMS = 20
@@ -76,6 +74,8 @@ def _measurers() -> dict[int, Callable[[Any], Measure]]:
     def sequence(items: Any) -> Measure:
         step = max(1, len(items) // _SAMPLED_ITEMS)
         some = items[::step]
+        if len({id(each) for each in some}) < len(some):  # [block] * n is stored once
+            return 8 * len(items), (len(items),), None
         inner = sum(leaves[id(type(each))](each)[0] for each in some if id(type(each)) in leaves)
         return 8 * len(items) + inner * len(items) // max(1, len(some)), (len(items),), None
 

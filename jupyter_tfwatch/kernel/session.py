@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from jupyter_tfwatch.kernel import fallback, header, spawn
 from jupyter_tfwatch.kernel.faults import Faults
 from jupyter_tfwatch.kernel.hooks import Hooks
-from jupyter_tfwatch.probes import calibrate
+from jupyter_tfwatch.probes import calibrate, process
 from jupyter_tfwatch.probes import exit as exit_probe
 from jupyter_tfwatch.record import page, paths, retention, writer
 from jupyter_tfwatch.record.handover import Handover, Layout
@@ -109,10 +109,22 @@ class Session:
             stderr_fd=self.tap.watcher_fd if self.tap else None,
         )
         hooks.at_stop(self._dismiss_watcher)
+        hooks.attempt(self._take_first_sample)
         self.start_watcher()
         if self.layout is None:
             fallback.start(self.directory, self.page, hooks, self.note_write_error)
         self._watch_exits()
+
+    def probe(self) -> process.Probe:
+        """For a measurement of our own, which does not wait for the watcher."""
+        header = self.header
+        return process.probe_for(os.getpid(), header.cwd, header.variables.get("MEM_LIMIT"))
+
+    def _take_first_sample(self) -> None:
+        # The next cell may already be allocating by the time the watcher has started.
+        probe = self.probe()
+        for entry in filter(None, (probe.limits, probe.sample())):
+            self.events.append(entry)
 
     def open_log(self, name: str) -> writer.Log:
         log = writer.Log(self.directory, name, self.note_write_error)
@@ -181,7 +193,8 @@ class Session:
             self._wake()
 
     def set_idle(self) -> None:
-        self.page.slots[page.BUSY] = self.page.slots[page.FINE] = self.page.slots[page.PHASE] = 0
+        for slot in (page.BUSY, page.FINE, page.PHASE, page.FIRST_LINE):
+            self.page.slots[slot] = 0
 
     def close_as(self, reason: str, code: int | None = None, depth: int = 0) -> None:
         """Say why the process is about to end. A requested shutdown stays the reason."""

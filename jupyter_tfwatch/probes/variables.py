@@ -15,7 +15,10 @@ MOST_VARIABLES = 8
 # NumPy's type characters are the struct module's, and the same in NumPy 1 and 2.
 _KINDS = {"b": "bool", "i": "int", "u": "uint", "f": "float", "c": "complex"}
 _ITEM_BYTES = {"?": 1, "e": 2, "F": 8, "D": 16} | {c: struct.calcsize(c) for c in "bBhHiIlLqQfd"}
-_BYTES_PER_ITEM = {"bytes": 1, "bytearray": 1, "list": WORD}
+_ARRAY = "numpy.ndarray"
+_SAMPLED_ITEMS = 5
+
+Measure = tuple[int, tuple[int, ...], str | None]  # bytes, shape, dtype
 
 
 def is_history(name: str) -> bool:
@@ -50,33 +53,47 @@ def _locals(reader: StackReader, frame: int, code: Code) -> Iterator[tuple[str |
 
 
 def _describe(memory: Memory, name: int, value: int, function: str | None) -> Variable | None:
-    kind = memory.type_name(value)
-    if kind == "cell":  # a local that an inner function uses
+    if memory.type_name(value) == "cell":  # a local that an inner function uses
         value = memory.word(value + SIZE_AT)
-        kind = memory.type_name(value)
-    dtype = None
-    if kind == "numpy.ndarray":
-        dimensions, shape_at, _, base, descriptor = memory.words(value + 24, 5)
-        if base and memory.type_name(base) == "mmap.mmap":
-            return None
-        shape = memory.words(shape_at, min(dimensions & 0xFFFFFFFF, 64))
-        family, character = map(chr, memory.read(descriptor + 24, 2))
-        size = math.prod(shape) * _ITEM_BYTES[character]
-        dtype = _KINDS[family] + ("" if family == "b" else str(8 * _ITEM_BYTES[character]))
-        if base and memory.type_name(base) == kind and size != _owned_bytes(memory, base):
-            return None  # a slice or a broadcast: the memory is its base's
-    elif kind in _BYTES_PER_ITEM:
-        shape = (memory.word(value + SIZE_AT),)
-        size = shape[0] * _BYTES_PER_ITEM[kind]
-    else:
+    kind = memory.type_name(value)
+    if kind not in (_ARRAY, "bytes", "bytearray", "list"):
         return None
+    size, shape, dtype = _list(memory, value) if kind == "list" else _measure(memory, value)
     if not SMALLEST_BYTES <= size < 2**50 or is_history(text := memory.text(name)):
         return None
     return Variable(text, kind.rpartition(".")[2], size, shape, dtype, function)
 
 
-def _owned_bytes(memory: Memory, array: int) -> int:
+def _list(memory: Memory, value: int) -> Measure:
+    """Estimated from a few of its items."""
+    length, items_at = memory.words(value + SIZE_AT, 2)
+    positions = range(0, length, length // _SAMPLED_ITEMS + 1)
+    items = {memory.word(items_at + WORD * position) for position in positions}
+    inner = sum(_measure(memory, item)[0] for item in items)
+    # One object repeated, as in [block] * n, is stored once.
+    scale = length // len(positions) if len(items) == len(positions) and items else 1
+    return WORD * length + inner * scale, (length,), None
+
+
+def _measure(memory: Memory, value: int) -> Measure:
+    kind = memory.type_name(value)
+    if kind in ("bytes", "bytearray"):
+        length = memory.word(value + SIZE_AT)
+        return length, (length,), None
+    if kind != _ARRAY:
+        return 0, (), None
+    size, shape, dtype = _array(memory, value)
+    base = memory.word(value + 48)
+    owner = memory.type_name(base) if base else None
+    # A slice, a broadcast or a mapped file holds no memory of its own.
+    is_borrowed = owner == "mmap.mmap" or (owner == _ARRAY and size != _array(memory, base)[0])
+    return 0 if is_borrowed else size, shape, dtype
+
+
+def _array(memory: Memory, array: int) -> Measure:
     dimensions, shape_at, _, _, descriptor = memory.words(array + 24, 5)
-    character = memory.read(descriptor + 25, 1).decode("latin-1")
-    shape = memory.words(shape_at, min(dimensions & 0xFFFFFFFF, 64))
-    return math.prod(shape) * _ITEM_BYTES[character]
+    shape = memory.words(shape_at, min(dimensions & 0xFFFFFFFF, 64)) if shape_at else ()
+    family, character = map(chr, memory.read(descriptor + 24, 2))
+    item_bytes = _ITEM_BYTES[character]
+    dtype = _KINDS[family] + ("" if family == "b" else str(8 * item_bytes))
+    return math.prod(shape) * item_bytes, shape, dtype

@@ -22,6 +22,8 @@ from jupyter_tfwatch.record.schema import Progress
     EPOCHS,
     BATCH,
     BATCHES,
+    FIRST_LINE,  # of the top-level statement that is running
+    LAST_LINE,
     # Written by the watcher.
     BEAT,
     WATCHER_PID,
@@ -29,7 +31,7 @@ from jupyter_tfwatch.record.schema import Progress
     WRITE_ERRNO,
     ALERTS,
     GUARD_TRIP,
-) = range(16)
+) = range(18)
 
 PHASES = ("", "train", "validation", "evaluate", "predict")
 GUARDED = ("", "memory", "threads")

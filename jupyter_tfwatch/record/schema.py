@@ -206,6 +206,14 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class Statement:
+    """The running cell's top-level statement at the end, in compiled line numbers."""
+
+    first_line: int
+    last_line: int
+
+
+@dataclass(frozen=True)
 class CellEnd:
     t: float
     execution_count: int | None = None

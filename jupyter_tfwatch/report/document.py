@@ -39,9 +39,9 @@ class Document:
         location, running = verdict.location, verdict.running
         lines = [(words.place(location), location.source)] if location else []
         if location and running and (location.file or location.cell_source != running.cell_source):
-            lines.append(
-                (f"Called from {words.place(running).replace('Cell', 'cell')}", running.source)
-            )
+            cell = words.place(running).replace("Cell", "cell")
+            text = f"Called from {cell}" if running.line else f"While {cell} was running"
+            lines.append((text, running.source))
         if verdict.progress:
             lines.append((f"At {words.step(verdict.progress)}", None))
         return lines

@@ -6,7 +6,9 @@ from jupyter_tfwatch.report.document import Document, with_text
 
 MASK = "[masked]"
 
-_SECRET_NAME = r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|credentials?|signature)"
+_SECRET_NAME = (
+    r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|credentials?|[?&-]sig(?:nature)?)"
+)
 _SECRETS = (
     # Well-known prefixes, and JSON web tokens.
     r"()\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[abprs]-|pypi-|ya29\.|AIza)[\w.-]{16,}",
@@ -15,7 +17,7 @@ _SECRETS = (
     r"(://[^/\s:@]{1,100}:)[^/\s@]{1,200}(?=@)",
     r"(?i)(\b(?:Bearer|Basic) )(?=\S*\d)[\w.~+/=-]{12,}",
     rf"""(?i)({_SECRET_NAME}["'\]]{{0,2}}\s{{0,3}}[=:]\s{{0,3}}["'])[^"'\n]{{4,200}}(?=["'])""",
-    rf"(?i)({_SECRET_NAME}(?:=|: )|--{_SECRET_NAME} )(?![\w.]*[(\[])[\w.%+/-]{{8,}}",
+    rf"(?i)({_SECRET_NAME}(?:=|: )|--{_SECRET_NAME} )(?![\w.]*[(\[])(?![a-z_.]+\b[,)])[\w.%+/-]{{8,}}",
     # Long runs of random-looking characters that are not part of a path or a C++ symbol.
     r"()(?<![\w/.-])[0-9a-f]{32,}(?![\w/-])",
     r"()(?<![\w/.+-])(?=[\w+-]{0,40}\d)(?=[\w+-]{0,40}[a-z])(?=[\w+-]{0,40}[A-Z])[A-Za-z0-9+]{32,}",

@@ -48,6 +48,7 @@ class Witness:
         self._inside: dict[str, list[Header]] = {}
         self._listed_ns = 0
         self._failing: set[str] = set()  # kernels whose last process never came up
+        self._hooked: set[str] = set()
         self._warned = False
         self.on_rename: Any = None
 
@@ -103,13 +104,16 @@ class Witness:
             if manager is None:
                 del self.launches[kernel_id]
                 self._failing.discard(kernel_id)
+                self._hooked.discard(kernel_id)
                 self._inside.pop(kernel_id, None)
                 self.last_ended.pop(kernel_id, None)
         if process is None or not hasattr(process, "pid"):
             return
-        if launch is None:
-            manager.add_restart_callback(functools.partial(self._on_death, kernel_id))
-            manager.add_restart_callback(functools.partial(self._on_death, kernel_id), "dead")
+        # A callback given before the kernel's restarter exists would be dropped in silence.
+        if kernel_id not in self._hooked and getattr(manager, "_restarter", True):
+            self._hooked.add(kernel_id)
+            for event in ("restart", "dead"):
+                manager.add_restart_callback(functools.partial(self._on_death, kernel_id), event)
         if launch is None or launch.process is not process:
             launch = self.launches[kernel_id] = Launch(process, time.time())
         if getattr(manager, "execution_state", "idle") in ("idle", "busy"):

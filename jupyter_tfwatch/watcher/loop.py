@@ -12,7 +12,7 @@ from jupyter_tfwatch.probes.memory import Memory
 from jupyter_tfwatch.probes.stack import StackReader
 from jupyter_tfwatch.record import entries, ownership, page, paths, writer
 from jupyter_tfwatch.record.handover import Handover
-from jupyter_tfwatch.record.schema import Closing, Exit, Header, Sample, Sources
+from jupyter_tfwatch.record.schema import Closing, Exit, Header, Sample, Sources, Statement
 from jupyter_tfwatch.watcher import pace
 from jupyter_tfwatch.watcher.children import ChildWatch
 from jupyter_tfwatch.watcher.gpu import GpuWatch
@@ -188,6 +188,8 @@ class Watcher:
         group_signals = self._listener.heard() if self._listener else None
         self._samples.flush()
         self._samples.add_progress(self._page.progress(ended_at))
+        if first_line := self._slots[page.FIRST_LINE]:
+            self._notes.append(Statement(first_line, self._slots[page.LAST_LINE]))
         watched, pid_fd = self._header.process, self._handover.pid_fd
         while identity.is_running(watched):  # freeing many gigabytes takes seconds
             if self._dismissed():

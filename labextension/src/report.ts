@@ -62,9 +62,12 @@ export class ReportView {
   private where(report: IReport): Child[] {
     const { location, running_cell: running, progress } = report;
     const isElsewhere = running && running.cell_source !== location?.cell_source;
+    const caller = running?.line
+      ? this.trans.__('Called from %1', running.text)
+      : this.trans.__('While %1 was running', running?.text);
     return [
       location && this.place(report, location, location.text),
-      isElsewhere && this.place(report, running, this.trans.__('Called from %1', running.text)),
+      isElsewhere && this.place(report, running, caller),
       progress && element('p', 'tfw-progress', this.trans.__('At %1', progress.text))
     ];
   }

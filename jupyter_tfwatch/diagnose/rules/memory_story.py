@@ -13,7 +13,7 @@ from jupyter_tfwatch.record.schema import CellEnd, Fit, Sample, Stack
 Part = tuple[str | None, str | None]  # a piece of evidence, and a fix
 
 _PAUSE_S = 0.5
-_SMALLEST_REQUEST_BYTES = 80 * MIB  # a new thread maps 72 MiB for its stack and arena
+_THREAD_BYTES = 72 * MIB  # what a new thread maps, for its stack and its malloc arena
 _UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40, "PiB": 2**50, "EiB": 2**60}
 _MORE_MEMORY = {
     "slurm": "Or ask Slurm for more: `--mem={gib}G`.",
@@ -64,10 +64,13 @@ def request_bytes(facts: Facts) -> int | None:
         if after.t < _on_this_line_since(facts) - 0.01:
             break
         jump = (after.mapped_bytes or 0) - (before.mapped_bytes or 0)
-        if jump >= _SMALLEST_REQUEST_BYTES and after.threads <= before.threads:
-            filled = facts.samples[-1].rss_bytes - before.rss_bytes
-            # Gradual growth fills what it maps as it goes. One big request is left part empty.
-            return jump if 0 < filled < jump - 16 * MIB else None
+        jump -= _THREAD_BYTES * max(0, after.threads - before.threads)
+        if jump > _THREAD_BYTES:
+            last = facts.samples[-1]
+            filled = last.rss_bytes - before.rss_bytes
+            # Gradual growth goes on mapping, and fills as it goes. One request is left part empty.
+            was_the_last = (last.mapped_bytes or 0) - (after.mapped_bytes or 0) < 32 * MIB
+            return jump if was_the_last and 0 < filled < jump - 64 * MIB else None
     return None
 
 
@@ -105,7 +108,9 @@ def _rise(facts: Facts, request: int | None) -> Iterator[Part]:
         )
     if request:
         who = "The line" if facts.location and facts.location.line else "The last request"
-        yield f"{who} asked for about {size(request)} at once.", None
+        is_absurd = request > 20 * (facts.limits.host_bytes or request)
+        check = "Check the shapes on this line: a size this large is usually a mistake in them."
+        yield f"{who} asked for about {size(request)} at once.", check if is_absurd else None
 
 
 def _promotion(facts: Facts, request: int | None) -> Iterator[Part]:

@@ -1,0 +1,165 @@
+"""`tfwatch doctor`: try each part on this machine, and say how to mend what fails."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from jupyter_tfwatch import autoload, postmortem
+from jupyter_tfwatch.diagnose import words
+from jupyter_tfwatch.kernel import faults
+from jupyter_tfwatch.probes import calibrate, gpu, process
+from jupyter_tfwatch.record import paths, retention, writer
+
+OK, NOTE, FAIL = "ok", "note", "FAIL"
+
+_TRIAL = """
+import os, time
+from jupyter_tfwatch.kernel import session
+session.start("script").set_busy()
+time.sleep(0.5)
+os.kill(os.getpid(), 9)
+"""
+_GPU_TRIAL = (
+    "from jupyter_tfwatch.probes import gpu; print(gpu.GpuProbe().read(0, ()).devices[0].name)"
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    status: str
+    name: str
+    finding: str
+    remedy: str = ""
+
+
+def _store() -> Check:
+    store = paths.store_dir()
+    try:
+        with tempfile.TemporaryFile(
+            dir=writer.make_private_dir(store, "runs"), buffering=0
+        ) as file:
+            file.write(bytes(4096))
+        days, megabytes = retention.configured()
+    except OSError as error:
+        return Check(
+            FAIL,
+            "Store",
+            f"{store}: {error.strerror}",
+            "Set TFWATCH_DIR to a folder that you can write to.",
+        )
+    except ValueError as error:
+        return Check(FAIL, "Store", str(error), "Until it is corrected, nothing is pruned.")
+    return Check(OK, "Store", f"{store}, kept to {days:g} days and {megabytes:g} MB")
+
+
+def _stack() -> Check:
+    try:
+        with open("/proc/self/mem", "rb", buffering=0) as memory:
+            if calibrate.calibrate(memory.fileno()):
+                return Check(OK, "Python stack", "read from outside")
+        reason = "this interpreter is not understood"
+    except OSError:
+        reason = "/proc/self/mem cannot be read"
+    remedy = "Lines may be a little old. CPython 3.10 to 3.14 on 64-bit Linux gives exact ones."
+    return Check(NOTE, "Python stack", f"sampled by a thread: {reason}", remedy)
+
+
+def _native() -> Check:
+    if faults.native_library():
+        return Check(OK, "Native handler", "installed")
+    remedy = "On Linux, install a C compiler and reinstall tfwatch to get the library at fault."
+    return Check(NOTE, "Native handler", "not installed", remedy)
+
+
+def _limits() -> Iterator[Check]:
+    probe = process.probe_for(os.getpid(), ".", os.environ.get("MEM_LIMIT"))
+    limits = probe.limits
+    yield Check(OK, "RAM limit", f"{words.size(limits.memory_bytes or 0)} ({limits.memory_kind})")
+    if probe.oom_kills() is None:
+        yield Check(
+            NOTE, "OOM kills", "not counted here", "A memory kill can be likely, but not confirmed."
+        )
+    else:
+        yield Check(OK, "OOM kills", "counted by the system")
+
+
+def _gpu() -> Check:
+    if not gpu.driver_is_installed():
+        return Check(NOTE, "GPU", gpu.NO_DRIVER, "Reports list the GPU as not checked.")
+    try:  # in a process of its own, because the driver may hang
+        trial = subprocess.run(
+            [sys.executable, "-c", _GPU_TRIAL], capture_output=True, text=True, timeout=10
+        )
+    except subprocess.TimeoutExpired:
+        return Check(
+            NOTE, "GPU", "the NVIDIA driver did not answer", "See whether nvidia-smi does."
+        )
+    if trial.returncode:
+        reason = trial.stderr.strip().rpartition("GpuUnavailable: ")[2][-200:]
+        return Check(NOTE, "GPU", reason, "See whether nvidia-smi works.")
+    return Check(OK, "GPU", trial.stdout.strip())
+
+
+def _jupyter() -> Iterator[Check]:
+    if importlib.util.find_spec("jupyter_server") is None:
+        remedy = "For the panel, install tfwatch in the Jupyter server's environment too."
+        yield Check(NOTE, "JupyterLab", "no Jupyter server in this environment", remedy)
+        return
+    from jupyter_core.paths import jupyter_config_path, jupyter_path
+    from jupyter_server.extension.config import ExtensionConfigManager
+
+    if (
+        ExtensionConfigManager(read_config_path=jupyter_config_path())
+        .get_jpserver_extensions()
+        .get("jupyter_tfwatch")
+    ):
+        yield Check(OK, "Server extension", "enabled")
+    else:
+        remedy = "Run `jupyter server extension enable jupyter_tfwatch`, and restart the server."
+        yield Check(FAIL, "Server extension", "not enabled", remedy)
+    if any(map(os.path.isdir, jupyter_path("labextensions", "jupyter-tfwatch"))):
+        yield Check(OK, "JupyterLab", "extension installed")
+    else:
+        yield Check(
+            FAIL,
+            "JupyterLab",
+            "extension not found",
+            "Reinstall tfwatch with pip in this environment.",
+        )
+
+
+def _autoload() -> Check:
+    if autoload.is_enabled():
+        return Check(OK, "All kernels", "tfwatch loads by itself")
+    return Check(
+        NOTE,
+        "All kernels",
+        "only after %load_ext tfwatch",
+        "`tfwatch enable` loads it in every kernel.",
+    )
+
+
+def _trial() -> Check:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as store:
+        environment = os.environ | {"TFWATCH_DIR": store}
+        trial = subprocess.run(
+            [sys.executable, "-c", _TRIAL], env=environment, capture_output=True, text=True
+        )
+        causes = [summary.cause for _, summary in postmortem.Store(store).incidents()]
+    if causes == ["killed"]:
+        return Check(OK, "Trial crash", "a process was killed, and its watcher saw it")
+    if causes:
+        remedy = "Without the server extension or `tfwatch run`, a kill is reported as unknown."
+        return Check(NOTE, "Trial crash", "the watcher could not see how the process ended", remedy)
+    return Check(
+        FAIL, "Trial crash", f"nothing was recorded. {trial.stderr[-300:]}", "Reinstall tfwatch."
+    )
+
+
+def examine() -> Iterator[Check]:
+    yield from (_store(), _stack(), _native(), *_limits(), _gpu(), *_jupyter(), _autoload())
+    yield _trial()
