@@ -1,0 +1,18 @@
+import pytest
+
+from support.kernels import Workspace, wait_for
+from support.server import Server
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    made = Workspace(tmp_path)
+    yield made
+    # Every test ends its kernels, so this holds them all to the promise about watchers.
+    wait_for(lambda: not made.helpers(), 5, "tfwatch's helpers to end")
+
+
+@pytest.fixture
+def server(workspace):
+    with Server(workspace, app="jupyter_server") as started:
+        yield started

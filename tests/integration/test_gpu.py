@@ -1,0 +1,56 @@
+"""The real pynvml and a real kernel, over a driver that replays recorded replies."""
+
+import os
+
+import pytest
+
+from support import gpu
+
+CRASH = "import ctypes, time; time.sleep(0.7); ctypes.string_at(0)"
+
+
+def report_of(workspace, cell, state="busy", **changes):
+    with workspace.kernel(env=gpu.recorded_driver(workspace.root, state, **changes)) as kernel:
+        kernel.run("import time; time.sleep(1)")
+        kernel.run(cell)
+        return workspace.report()
+
+
+def test_a_crash_with_a_quiet_gpu_rules_its_memory_out(workspace):
+    report = report_of(workspace, CRASH)
+    assert "GPU memory (5.2 GiB of 140.4 GiB used on GPU 0)" in report["ruled_out"]
+    assert report["environment"]["GPU 0"] == "NVIDIA H200, 98% busy"
+    assert report["environment"]["NVIDIA driver"] == "580.178.04"
+
+
+def test_a_full_card_proves_nothing(workspace):
+    report = report_of(workspace, CRASH, USED=140 * 10**9)
+    assert report["cause"] == "segfault"
+    assert "proves nothing" in " ".join(report["not_checked"])
+    assert "GPU" not in " ".join(report["ruled_out"])
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [("HANG", "did not answer"), ("UNSUPPORTED", "does not report"), ("INIT_ERROR", "Not Loaded")],
+)
+def test_a_bad_driver_leaves_the_rest_working(workspace, change, reason):
+    report = report_of(workspace, CRASH, **{change: 9})
+    assert (report["cause"], report["location"]["source"]) == ("segfault", CRASH)
+    assert reason in " ".join(report["not_checked"])
+    assert "GPU" not in " ".join(report["ruled_out"])
+
+
+def test_allocation_failure_names_who_else_holds_the_card(workspace):
+    held = {"USED": 130 * 2**30, "HOLDER_PID": os.getpid(), "HOLDER_BYTES": 129 * 2**30}
+    report = report_of(workspace, gpu.error_of("jax_oom"), **held)
+    assert (report["cause"], report["fatal"]) == ("gpu-out-of-memory", False)
+    assert f"another process (pid {os.getpid()}) holds 129 GiB" in report["headline"]
+
+
+def test_device_side_assert_with_its_xid(workspace):
+    fault = f"open({str(workspace.root / 'xid')!r}, 'w').close(); time.sleep(1.2)\n"
+    report = report_of(workspace, fault + gpu.error_of("torch_device_assert"))
+    assert (report["cause"], report["fatal"]) == ("gpu-fault", False)
+    assert "Xid 43" in " ".join(report["evidence"])
+    assert "index out of range" in report["fixes"][0]

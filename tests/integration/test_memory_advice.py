@@ -1,0 +1,110 @@
+"""Advice carries the user's own numbers, and appears only where the evidence fits."""
+
+import pytest
+
+from support import limits
+
+HUGE = "huge = b'x' * 2_000_000_000"
+
+
+def story(workspace, *cells, mebibytes=500):
+    with limits.memory_limit(mebibytes) as limit, workspace.kernel(limit.prefix) as kernel:
+        for cell in cells:
+            kernel.run(cell)
+        report = workspace.report()
+    assert report["cause"] == "out-of-memory"
+    return " ".join(report["evidence"] + report["fixes"])
+
+
+def test_growth_per_cell_and_what_out_holds(workspace):
+    text = story(workspace, "import numpy as np", *["np.ones(50 * 2**20, np.uint8)"] * 6, HUGE)
+    assert "+50 MiB per cell" in text
+    assert "Out held 300 MiB in 6 displayed results" in text
+
+
+def test_variables_are_measured_without_running_their_code(workspace):
+    setup = """
+import numpy as np, pandas as pd, tensorflow as tf
+class Meta(type):
+    def __hash__(cls): open("ran", "w").close(); return 1
+class Nosy(metaclass=Meta):
+    def __getattribute__(self, name): open("ran", "w").close()
+    def __sizeof__(self): open("ran", "w").close()
+nosy = [Nosy()]
+table = pd.DataFrame(np.full((1_000_000, 8), 7.25))
+tensor = tf.ones((3000, 3000))
+import os; os.path.exists("ran") and os.remove("ran")
+"""
+    text = story(workspace, setup, HUGE, mebibytes=900)
+    assert "table 61 MiB (float64, shape (1000000, 8))" in text
+    assert "tensor 34 MiB (float32, shape (3000, 3000))" in text
+    assert "7.25" not in text and not (workspace.cwd / "ran").exists()
+
+
+def test_no_advice_that_does_not_fit(workspace):
+    text = story(
+        workspace,
+        "import numpy as np\nX = np.ones(20_000_000)\nnotes = 'data.shuffle(9999).cache()'",
+        "X = np.repeat(X, 20) / 255.0",
+    )
+    for phrase in ("float64 copy", "shuffle", "cache", "batch_size", "steadily"):
+        assert phrase not in text
+
+
+def test_forked_children_are_counted_once(workspace):
+    cell = """
+import os, time
+shared = b"s" * 100_000_000
+for _ in range(3):
+    if not os.fork():
+        own = b"c" * 60_000_000
+        time.sleep(6); os._exit(0)
+time.sleep(3.5)
+"""
+    text = story(workspace, cell, HUGE, mebibytes=600)
+    held = int(text.partition("Its child processes (3) held ")[2].split()[0])
+    assert 165 <= held <= 200
+
+
+def test_another_kernel_holding_the_memory(workspace):
+    with limits.memory_limit(600) as limit:
+        with (
+            workspace.kernel(limit.prefix, load=False) as other,
+            workspace.kernel(limit.prefix) as kernel,
+        ):
+            other.run("ballast = b'x' * 170_000_000")
+            kernel.run(
+                "import time\nkept = []\nwhile True: kept.append(time.sleep(0.05) or b'x' * 8_000_000)"
+            )
+            report = workspace.report()
+            assert f"Another notebook's kernel (pid {other.pid})" in " ".join(report["evidence"])
+
+
+TENSORFLOW = "import keras, numpy as np, tensorflow as tf\n"
+
+
+@pytest.mark.parametrize(
+    ("cell", "phrase"),
+    [
+        (
+            "data = tf.data.Dataset.range(9999).map(lambda i: tf.fill([999, 999], i)).cache()\n"
+            "for _ in data: pass",
+            "cache(), which keeps every element",
+        ),
+        (
+            "models = []\nwhile True:\n"
+            "    models.append(keras.Sequential([keras.Input((3000,)), keras.layers.Dense(3000)]))\n"
+            "    models[-1].predict(np.ones((1, 3000)), verbose=0)",
+            "clear_session()",
+        ),
+        (
+            "model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(50_000)])\n"
+            "model.compile('sgd', 'mse')\n"
+            "model.fit(np.ones((8192, 1)), np.ones((8192, 1)), batch_size=8192, verbose=0)",
+            "Try batch_size=2048",
+        ),
+    ],
+    ids=["cache", "rebuilt models", "batch size"],
+)
+def test_tensorflow_advice(workspace, cell, phrase):
+    assert phrase in story(workspace, TENSORFLOW, cell, mebibytes=1000)

@@ -1,0 +1,54 @@
+"""Every victim fails for real, and its report names the cause and the line."""
+
+import pytest
+
+from jupyter_tfwatch.diagnose.causes import CAUSES
+from support import victims
+
+# test_founding_cases.py runs these, and asks much more of their reports.
+FOUNDING = {"late_segfault", "thread_explosion", "ram_not_gpu", "lost_worker"}
+
+# What each report must say, beyond the cause and the line.
+SAYS = {
+    "abort_assert": ["count > 0", "libvictim.so"],
+    "abort_tensorflow": ["libtensorflow", "part of tensorflow", "terminate called"],
+    "bus_error": ["data.npy"],
+    "exit_native": ["libvictim.so called exit()", "status 2"],
+    "exit_python": ["os._exit(3)"],
+    "file_limit": ["limit of 200 open files"],
+    "killed_politely": ["sh (pid", "SIGTERM"],
+    "leak_per_epoch": ["+40 MiB per epoch"],
+    "oom_bytes": ["500 MiB RAM limit", "asked for about 1.9 GiB"],
+    "oom_gradual": ["Largest variables: kept"],
+    "oom_refused": ["728 TiB", "survived"],
+    "pool_worker_lost": ["killed for lack of RAM"],
+    "segfault_among_threads": ["background thread", "null pointer"],
+    "segfault_numpy": ["_multiarray_umath", "part of numpy"],
+    "shared_memory_full": ["8 MiB", "--shm-size"],
+    "shuffle_buffer": ["shuffle(50_000)"],
+    "threads_python": ["pids.max", "the same stack"],
+}
+
+
+@pytest.mark.parametrize("name", sorted(set(victims.names()) - FOUNDING))
+def test_cause_and_line(workspace, name):
+    victim = victims.Victim.named(name)
+    report, output = victim.run(workspace)
+    assert (report["cause"], report["confidence"]) == (victim.cause, "confirmed"), report
+    assert victim.names_the_line(report), report["location"]
+    assert report["fatal"] == output.died
+    assert report["fixes"]
+    text = " ".join([report["headline"], *report["evidence"], *report["fixes"]])
+    for phrase in SAYS.get(name, ()):
+        assert phrase in text
+    if not output.died:  # the traceback is left alone, with a note beneath it
+        # With no file to open, IPython falls back to printing the traceback on stderr.
+        traceback = "".join(output.error["traceback"]) if output.error else output.stderr
+        assert "Error" in traceback and "jupyter_tfwatch" not in traceback
+        assert output.shown.startswith(f"tfwatch: {report['headline']}")
+
+
+def test_every_cause_that_one_process_can_produce_has_a_victim():
+    covered = {victims.Victim.named(name).cause for name in victims.names()}
+    elsewhere = {"gpu-out-of-memory", "gpu-fault", "preempted", "startup-failure", "unknown"}
+    assert covered == set(CAUSES) - elsewhere

@@ -1,0 +1,5 @@
+# cause: abort
+# %%
+import os
+
+os.abort()  # fatal

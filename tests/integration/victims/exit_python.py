@@ -1,0 +1,5 @@
+# cause: exit-called
+# %%
+import os
+
+os._exit(3)  # fatal

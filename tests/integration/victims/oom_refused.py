@@ -1,0 +1,6 @@
+# cause: out-of-memory
+# %%
+import numpy as np
+
+# %%
+table = np.ones((10**7, 10**7))  # fatal

@@ -1,0 +1,177 @@
+"""Real kernels, and the store that they write to."""
+
+import contextlib
+import json
+import os
+import queue
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+from jupyter_client import KernelManager
+from jupyter_client.kernelspec import KernelSpec
+
+from jupyter_tfwatch import postmortem
+from jupyter_tfwatch.report import document
+
+
+def wait_for(condition, timeout_s=20, what="the condition"):
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+class Workspace:
+    """A folder to work in, with a store and a home for Jupyter and IPython of its own."""
+
+    def __init__(self, root):
+        self.root = Path(root)
+        self.cwd, self.store = self.root / "work", self.root / "store"
+        self.cwd.mkdir(parents=True)
+        # ipykernel leaves descriptor 2 alone when it sees PYTEST_CURRENT_TEST.
+        dropped = ("PYTEST_", "JPY_", "JUPYTER_", "TFWATCH_", "PYTHONPATH", "DISPLAY", "WAYLAND_")
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
+        self.env |= {
+            "TFWATCH_DIR": str(self.store),
+            "IPYTHONDIR": str(self.root / "ipython"),
+            "JUPYTER_CONFIG_DIR": str(self.root / "config"),
+            "JUPYTER_DATA_DIR": str(self.root / "data"),
+            "KERAS_HOME": str(self.root / "keras"),
+            "CUDA_VISIBLE_DEVICES": "-1",
+            "OPENBLAS_NUM_THREADS": "1",
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        }
+
+    def command(self, *arguments):
+        return [sys.executable, "-m", "jupyter_tfwatch", *map(str, arguments)]
+
+    def tfwatch(self, *arguments, prefix=(), env=None, **options):
+        options = {"capture_output": True, "text": True, "timeout": 200} | options
+        command = [*prefix, *self.command(*arguments)]
+        return subprocess.run(command, cwd=self.cwd, env=self.env | (env or {}), **options)
+
+    def incidents(self):
+        """Full reports, newest first."""
+        store = postmortem.Store(str(self.store))
+        return [document.to_json(store.report(run.id)) for run, _ in store.incidents()]
+
+    def report(self):
+        return wait_for(self.incidents, what="an incident")[0]
+
+    def run_dirs(self):
+        return sorted((self.store / "runs").iterdir())
+
+    def helpers(self):
+        """Watchers and relays that write to this store."""
+        found = []
+        for process in psutil.process_iter(["cmdline"]):
+            command = " ".join(process.info["cmdline"] or ())
+            if "jupyter_tfwatch.watcher" in command and f"{self.store}/" in command:
+                found.append(process)
+        return found
+
+    def watcher(self):
+        def started():
+            files = [each / "watcher.json" for each in self.run_dirs()]
+            pids = [json.loads(file.read_text())["pid"] for file in files if file.exists()]
+            return next((each for each in self.helpers() if each.pid in pids), None)
+
+        return wait_for(started, what="the watcher")
+
+    @contextlib.contextmanager
+    def kernel(self, prefix=(), env=None, python=sys.executable, load=True):
+        kernel = Kernel(self, prefix, self.env | (env or {}), python)
+        try:
+            if load:
+                loaded = kernel.run("%load_ext tfwatch")
+                assert "tfwatch is watching" in loaded.stdout, loaded
+            yield kernel
+        finally:
+            kernel.close()
+
+
+@dataclass
+class Output:
+    stdout: str = ""
+    stderr: str = ""
+    result: str | None = None
+    error: dict | None = None
+    displays: list = field(default_factory=list)
+    died: bool = False
+
+    @property
+    def shown(self):
+        return "\n".join(each["text/plain"] for each in self.displays)
+
+
+class Kernel:
+    def __init__(self, workspace, prefix, env, python):
+        # Unix sockets also reach a kernel in a network namespace of its own.
+        self._sockets = tempfile.TemporaryDirectory(prefix="tfw")
+        self.manager = KernelManager(transport="ipc", ip=f"{self._sockets.name}/k")
+        argv = [*prefix, str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.manager.start_kernel(env=env, cwd=str(workspace.cwd), **quiet)
+        self.client = self.manager.client()
+        self.client.start_channels(hb=False)
+        self.client.wait_for_ready(90)
+
+    @property
+    def pid(self):
+        return self.manager.provisioner.process.pid
+
+    def start(self, code, cell_id=None):
+        content = {"code": code, "silent": False, "store_history": True, "stop_on_error": False}
+        message = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id})
+        self.client.shell_channel.send(message)
+        return message["header"]["msg_id"]
+
+    def run(self, code, cell_id=None):
+        return self.collect(self.start(code, cell_id))
+
+    def collect(self, request, timeout_s=200):
+        output, deadline = Output(), time.monotonic() + timeout_s
+        while time.monotonic() < deadline:
+            try:
+                message = self.client.get_iopub_msg(timeout=0.05)
+            except queue.Empty:
+                if self.has_died():
+                    output.died = True
+                    return output
+                continue
+            kind, content = message["msg_type"], message["content"]
+            if message["parent_header"].get("msg_id") != request:
+                continue
+            if kind == "stream":
+                setattr(output, content["name"], getattr(output, content["name"]) + content["text"])
+            elif kind == "execute_result":
+                output.result = content["data"]["text/plain"]
+            elif kind == "display_data":
+                output.displays.append(content["data"])
+            elif kind == "error":
+                output.error = content
+            elif kind == "status" and content["execution_state"] == "idle":
+                return output
+        raise TimeoutError(f"the cell neither ended nor died: {output}")
+
+    def has_died(self):
+        return self.manager.provisioner.process.poll() is not None
+
+    def wait_until_dead(self):
+        self.manager.provisioner.process.wait(30)
+
+    def close(self):
+        self.client.stop_channels()
+        if self.manager.has_kernel:
+            # Not shutdown_kernel at once for a dead one: that signals its group, like a restart.
+            if self.has_died():
+                time.sleep(0.1)
+            self.manager.shutdown_kernel(now=True)
+        self._sockets.cleanup()

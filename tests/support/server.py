@@ -1,0 +1,138 @@
+"""A real Jupyter server on loopback."""
+
+import contextlib
+import json
+import queue
+import signal
+import socket
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+import uuid
+
+from jupyter_client import BlockingKernelClient
+
+from support.kernels import Kernel, wait_for
+
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class Server:
+    def __init__(self, workspace, app="jupyterlab", base_url="/", python=sys.executable):
+        self.workspace, self.python, self.token = workspace, str(python), uuid.uuid4().hex
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}{base_url}"
+        self.options = [
+            "--no-browser",
+            "--allow-root",
+            "--ip=127.0.0.1",
+            f"--port={port}",
+            "--ServerApp.port_retries=0",
+            f"--ServerApp.base_url={base_url}",
+            f"--IdentityProvider.token={self.token}",
+            "--LabApp.expose_app_in_browser=True",
+            "--JupyterNotebookApp.expose_app_in_browser=True",
+            # JupyterLab would otherwise look for news and updates on the internet.
+            "--LabApp.news_url=None",
+            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+            "--LabApp.extension_manager=readonly",
+        ]
+        self.command = [self.python, "-m", app]
+        self.log = workspace.root / "server.log"
+        settings = workspace.root / "config/lab/user-settings/@jupyterlab/apputils-extension"
+        settings.mkdir(parents=True, exist_ok=True)
+        (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+
+    def start(self, prefix=()):
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [*prefix, *self.command, *self.options],
+                cwd=self.workspace.cwd,
+                env=self.workspace.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+        def answers():
+            assert self.process.poll() is None, self.log.read_text()
+            with contextlib.suppress(OSError):
+                return self.call("GET", "api/status")
+
+        wait_for(answers, 90, "the server")
+        return self
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        try:
+            self.process.wait(20)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def request(self, method, path, body=None, login=True, headers=None):
+        """The status, and the body as text."""
+        headers = (headers or {}) | ({"Authorization": f"token {self.token}"} if login else {})
+        data = None if method in ("GET", "DELETE") else json.dumps(body or {}).encode()
+        request = urllib.request.Request(self.url + path, data, headers, method=method)
+        try:
+            with _DIRECT.open(request, timeout=60) as response:
+                return response.status, response.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, error.read().decode()
+
+    def call(self, method, path, body=None):
+        status, text = self.request(method, path, body)
+        assert status < 300, (status, text)
+        return json.loads(text) if text else None
+
+    def incidents(self):
+        return self.call("GET", "tfwatch/api/incidents")["incidents"]
+
+    def add_kernelspec(self, name, prefix=(), argv=None):
+        argv = argv or [self.python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        folder = self.workspace.root / "data" / "kernels" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        spec = {"argv": [*prefix, *argv], "display_name": "Python 3", "language": "python"}
+        (folder / "kernel.json").write_text(json.dumps(spec))
+
+    @contextlib.contextmanager
+    def kernel(self, name="python3", path="work.ipynb"):
+        body = {"path": path, "name": path, "type": "notebook", "kernel": {"name": name}}
+        kernel = ServerKernel(self, self.call("POST", "api/sessions", body))
+        try:
+            yield kernel
+        finally:
+            kernel.client.stop_channels()
+            with contextlib.suppress(OSError):
+                self.request("DELETE", f"api/sessions/{kernel.session_id}")
+
+
+class ServerKernel(Kernel):
+    """A kernel that the server owns, reached directly through its connection file."""
+
+    def __init__(self, server, session):
+        self.session_id, self.id = session["id"], session["kernel"]["id"]
+        file = server.workspace.root / "data" / "runtime" / f"kernel-{self.id}.json"
+        self.client = BlockingKernelClient(connection_file=str(file))
+        self.client.load_connection_file()
+        self.client.start_channels(hb=False)
+
+        def answers():
+            self.client.kernel_info()
+            with contextlib.suppress(queue.Empty):
+                return self.client.get_iopub_msg(timeout=0.5)
+
+        wait_for(answers, 60, "the kernel")
+
+    def has_died(self):
+        return False
