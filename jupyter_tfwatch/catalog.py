@@ -12,7 +12,7 @@ from jupyter_tfwatch import __version__
 from jupyter_tfwatch.diagnose.model import Summary
 from jupyter_tfwatch.probes import identity
 from jupyter_tfwatch.record import codec, entries, marks, paths, retention, writer
-from jupyter_tfwatch.record.schema import Closing, Exit, Header, Job, Process
+from jupyter_tfwatch.record.schema import Closing, Exit, Failure, Header, Job, Process
 
 _WATCHER_PATIENCE_S = 2.0
 
@@ -29,6 +29,9 @@ class Run:
     kernel_id: str | None = None
     parent_run: str | None = None
     unloaded: bool = False
+    host: str = ""
+    group: str = ""
+    rank: int | None = None
     summary: Summary | None = None  # None while it lives
 
     @property
@@ -40,9 +43,8 @@ class Run:
 def wait_for_watcher(directory: str, header: Header) -> None:
     """The process has ended; its watcher may still be writing down how."""
     deadline = time.monotonic() + _WATCHER_PATIENCE_S
-    finished = (paths.EXIT, paths.FAILURE)
     while time.monotonic() < deadline and identity.is_visible(header.process):
-        if any(os.path.exists(os.path.join(directory, name)) for name in finished):
+        if os.path.exists(os.path.join(directory, paths.EXIT)):
             return
         watcher = entries.read_entry(directory, paths.WATCHER, Process)
         is_starting = watcher is None and time.time() - header.started < _WATCHER_PATIENCE_S
@@ -53,9 +55,7 @@ def wait_for_watcher(directory: str, header: Header) -> None:
 
 def _plain_summary(directory: str, header: Header) -> Summary:
     end = entries.read_entry(directory, paths.EXIT, Exit)
-    job = entries.read_latest(directory, paths.EVENTS, Job) or header.job or Job()
-    t, host = end.t if end else header.started, header.process.host
-    return Summary(header.id, t, False, code=0, host=host, group=job.group, rank=job.rank)
+    return Summary(header.id, end.t if end else header.started, False, code=0)
 
 
 class Catalog:
@@ -104,7 +104,8 @@ class Catalog:
         closing = entries.read_entry(directory, paths.CLOSING, Closing)
         unloaded = bool(closing and closing.reason == "unload")
         live = identity.run_is_live(directory, header)
-        if not live and not unloaded:
+        failure = entries.read_entry(directory, paths.FAILURE, Failure)
+        if not live and not unloaded and (failure is None or failure.fatal):
             wait_for_watcher(directory, header)
         changed_ns, summary = os.stat(directory).st_mtime_ns, None
         if not live:
@@ -115,6 +116,9 @@ class Catalog:
         # Two changes within one tick of the file system's clock would look like one.
         final = final and time.time_ns() - changed_ns > 2e9
         process = header.process
+        is_script = header.kind == "script"  # which may have set TF_CONFIG itself
+        job = entries.read_latest(directory, paths.EVENTS, Job) if is_script else None
+        job = job or header.job or Job()
         return Run(
             run_id,
             changed_ns if final else 0,
@@ -126,6 +130,9 @@ class Catalog:
             header.kernel_id,
             header.parent_run,
             unloaded,
+            process.host,
+            job.group,
+            job.rank,
             summary,
         )
 

@@ -53,6 +53,14 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("id", nargs="?", metavar="ID", help="default: the newest incident")
     _add_format_options(report)
 
+    command("run", None, "run a script or command, and report if it dies")
+
+    explain = command("explain", _explain, "find the cause in a log or an exit status")
+    explain.add_argument(
+        "source", metavar="FILE|-|STATUS", help="such as job.out, 245, -11 or 0:125"
+    )
+    _add_format_options(explain)
+
     command("enable", _enable, "load tfwatch in every IPython kernel from now on")
     command("disable", _disable, "undo `tfwatch enable`")
     command("doctor", _doctor, "check what works on this machine")
@@ -104,6 +112,31 @@ def _report(options: argparse.Namespace) -> int:
     return 0
 
 
+def _explain(options: argparse.Namespace) -> int:
+    from jupyter_tfwatch import postmortem
+    from jupyter_tfwatch.logs import explain, reading
+
+    try:
+        _print_report(postmortem.document_of(explain.facts_from(options.source)), options)
+    except reading.UnreadableLog as error:
+        raise CommandError(error) from error
+    return 0
+
+
+def _run(arguments: list[str]) -> int:
+    """Not through argparse: everything after the script's name is the script's."""
+    from jupyter_tfwatch.batch import runner
+
+    if arguments in (["-h"], ["--help"]):
+        print(runner.USAGE)
+        return 0
+    try:
+        return runner.run(runner.parse(arguments))
+    except runner.BadProgram as error:
+        print(f"tfwatch: {error}", file=sys.stderr)
+        return error.status
+
+
 def _enable(options: argparse.Namespace) -> int:
     from jupyter_tfwatch import autoload
 
@@ -149,6 +182,9 @@ def _demo(options: argparse.Namespace) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments[:1] == ["run"]:
+        return _run(arguments[1:])
     from jupyter_tfwatch.record.reader import RecordError
 
     parser = _parser()

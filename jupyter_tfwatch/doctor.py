@@ -114,7 +114,7 @@ def _jupyter() -> Iterator[Check]:
 
     if (
         ExtensionConfigManager(read_config_path=jupyter_config_path())
-        .get_jpserver_extensions()
+        .get_jpserver_extensions()  # type: ignore[no-untyped-call]
         .get("jupyter_tfwatch")
     ):
         yield Check(OK, "Server extension", "enabled")

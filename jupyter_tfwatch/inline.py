@@ -83,6 +83,12 @@ def live_record(session: Session, *extra: object) -> "Record":
     return record
 
 
+def is_serious(text: str) -> bool:
+    from jupyter_tfwatch.diagnose.facts import hits_in_exception
+
+    return bool(hits_in_exception(text))
+
+
 def show_failure(shell: Any, session: Session, failure: Failure, kept: Header | None) -> None:
     from jupyter_tfwatch import postmortem
     from jupyter_tfwatch.report import html, text

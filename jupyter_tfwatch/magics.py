@@ -159,17 +159,10 @@ class Extension:
         attempt(self.show_unseen_death)
 
     def _explain(self, error: BaseException) -> None:
-        text = failures.text_of(error)
-        if not text:
-            return
-        with self._failures.room_to_work():
-            from jupyter_tfwatch.diagnose.facts import hits_in_exception
-
-            if hits_in_exception(text):
-                failure = self._failures.describe(error, text)
-                inline.show_failure(
-                    self._shell, self.session, failure, self._failures.keep(failure)
-                )
+        if failure := self._failures.if_serious(error, inline.is_serious):
+            kept = self._failures.keep(failure)
+            with self._failures.room_to_work():
+                inline.show_failure(self._shell, self.session, failure, kept)
 
     def line_magic(self, line: str) -> None:
         """Show what tfwatch sees, or what killed an earlier kernel.

@@ -2,12 +2,13 @@
 
 import dataclasses
 import json
+import math
 import os
 import time
 from typing import TYPE_CHECKING, Any
 
 from jupyter_tfwatch.catalog import Catalog, Run
-from jupyter_tfwatch.diagnose.model import Context, GoodRun, Summary
+from jupyter_tfwatch.diagnose.model import Context, GoodRun, Rank, Summary
 from jupyter_tfwatch.probes import identity, source
 from jupyter_tfwatch.record import entries, marks, ownership, paths, reader, schema
 from jupyter_tfwatch.record.reader import Record, RecordError
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 FORMATS = ("text", "markdown", "html", "json")
 _MOST_GOOD_RUNS = 5
+_START_SPREAD_S = 5.0  # one rank may be dead before the last has started
 
 
 class NotFound(Exception):
@@ -94,6 +96,24 @@ def for_sharing(found: "Document") -> "Document":
     return masking.masked(found, os.path.expanduser("~"))
 
 
+def _job_of(run: Run, runs: list[Run]) -> tuple[Rank, ...]:
+    """Each rank's run that was going at the same time. A job may be run again under one name."""
+    if not run.group:
+        return ()
+
+    def overlaps(other: Run) -> bool:
+        ends = [each.summary.t for each in (run, other) if each.summary]
+        return max(run.started, other.started) < min(ends, default=math.inf) + _START_SPREAD_S
+
+    def closeness(other: Run) -> tuple[bool, float, bool]:
+        failed = bool(other.summary and other.summary.incident)
+        return other is not run, abs(other.started - run.started), not failed
+
+    peers = [each for each in runs if each.group == run.group and overlaps(each)]
+    by_rank = {each.rank: each for each in sorted(peers, key=closeness, reverse=True)}
+    return tuple(Rank(each.id, each.rank, each.host, each.summary) for each in by_rank.values())
+
+
 class Store:
     def __init__(self, path: str | None = None) -> None:
         self.path = path or paths.store_dir()
@@ -109,13 +129,30 @@ class Store:
         """Newest first."""
         runs = self.runs() if runs is None else runs
         found = [(run, run.summary) for run in runs if run.summary and run.summary.incident]
+        grouped = [run for run in runs if run.group]
+        if grouped:
+            from jupyter_tfwatch.diagnose import ranks
+
+            found = [
+                (run, ranks.in_job(each, run.id, _job_of(run, grouped))) for run, each in found
+            ]
         return sorted(found, key=lambda pair: -pair[1].t)
+
+    def _newest(self, runs: list[Run]) -> Run | None:
+        """For a job of many ranks, the one that failed first."""
+        from jupyter_tfwatch.diagnose import ranks
+
+        newest = next((run for run, _ in self.incidents(runs)), None)
+        first = ranks.first_to_fail(_job_of(newest, runs)) if newest else None
+        if first and first.summary and first.summary.incident:
+            return next(run for run in runs if run.id == first.id)
+        return newest
 
     def find(self, wanted: str | None, runs: list[Run]) -> Run:
         """By id, or by its start or end. With no id, the newest incident."""
         if wanted is None:
-            if incidents := self.incidents(runs):
-                return incidents[0][0]
+            if newest := self._newest(runs):
+                return newest
             if not self.catalog.unreadable:
                 raise NotFound(f"No incidents are recorded in {self.path}.")
             wanted = self.catalog.unreadable[-1]
@@ -140,13 +177,17 @@ class Store:
         before = [
             each
             for each in reversed(runs)
-            if each.work == run.work and each.started <= run.started and each.process != run.process
+            if each.work == run.work
+            and each.started <= run.started
+            and each.process != run.process
+            and each.rank == run.rank
         ]
         context = Context(
             live_at=None if run.summary else time.time(),
             rebooted=identity.has_rebooted(record.header.process),
             earlier=tuple(summary for _, summary in self.incidents(before)),
             last_good=self._last_good(before, run.summary),
+            job=_job_of(run, runs),
         )
         return document_of(facts_of(record, context), run.notebook)
 
@@ -154,8 +195,8 @@ class Store:
         good = [
             paths.run_dir(self.path, run.id)
             for run in before
-            if run.summary and not run.summary.incident and run.kind not in ("outside", "command")
-            if not run.summary.code and (run.kind != "script" or not run.summary.signal)
+            if run.summary and not run.summary.incident and run.kind != "outside"
+            if not run.summary.code and (run.kind == "kernel" or not run.summary.signal)
         ][:_MOST_GOOD_RUNS]
         # A kernel that was restarted before it reached the fatal line shows little.
         line = json.dumps(summary.location.source if summary and summary.location else "")[1:-1]

@@ -1,12 +1,12 @@
 """How a process ended, from its witnesses, and whether that was an incident."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jupyter_tfwatch.diagnose import exit_codes
 from jupyter_tfwatch.diagnose.exit_codes import CRASHES, Meaning
 from jupyter_tfwatch.record.dumps import NativeFault
 from jupyter_tfwatch.record.reader import Record
-from jupyter_tfwatch.record.schema import Cell, CellEnd, Closing, Failure, Sample
+from jupyter_tfwatch.record.schema import Cell, CellEnd, ChildExit, Closing, Failure, Sample
 
 _DUMP_SIGNALS = {
     "Segmentation fault": "SIGSEGV",
@@ -18,6 +18,7 @@ _DUMP_SIGNALS = {
     "Aborted": "SIGABRT",
 }
 _OUTLIVED_AFTER_S = 5.0
+_WRAPPER_S = 30.0
 SEEN_FROM_OUTSIDE = ("outside", "command", "log")
 
 
@@ -55,6 +56,9 @@ def ending_of(record: Record) -> Ending:
         )
         code = closing.code if closing and not signal else None
     meaning = exit_codes.meaning_of(code) if code else None
+    if code and (child := _child_behind(record, meaning)):
+        meaning = meaning and replace(meaning, certain=True)
+        return Ending(child.t, code, child.signal, meaning, oom_counter_rose=child.oom_killed)
     # Seen from inside, a status of 139 is only the number that somebody passed to exit().
     if meaning and meaning.signal and record.header.kind not in SEEN_FROM_OUTSIDE:
         meaning = None
@@ -72,9 +76,20 @@ def ending_of(record: Record) -> Ending:
     )
 
 
+def _child_behind(record: Record, meaning: Meaning | None) -> ChildExit | None:
+    """The child whose death a wrapper passed on as its own status."""
+    children = [each for each in record.all(ChildExit) if each.t > last_heard(record) - _WRAPPER_S]
+    if record.header.kind in ("command", "script") and meaning:
+        return next((each for each in children if each.signal == meaning.signal), None)
+    is_death = (each for each in children if each.oom_killed or each.signal in CRASHES)
+    return next(is_death, None) if record.header.kind == "command" else None
+
+
 def _oom_counter_rose(record: Record) -> bool | None:
     """Since the last moment at which the process was seen alive."""
     sample = record.last(Sample)
+    if record.header.kind == "command" and sample:  # a wrapper outlives its child by a moment
+        sample = next(each for each in record.all(Sample) if each.t >= sample.t - 0.5)
     before = sample.oom_kills if sample else record.header.oom_kills
     witness = record.watcher_exit or record.parent_exit
     if before is None or witness is None or witness.oom_kills is None:

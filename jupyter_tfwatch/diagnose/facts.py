@@ -48,11 +48,17 @@ class Facts:
         self.cell = ending.running_cell(record)
         self.places = places.Places(record, self.cell)
         self.samples = record.all(Sample) + ([failure.sample] if failure and failure.sample else [])
+        if self.header.kind == "command" and not self.live:
+            self.samples = _until_the_fall(self.samples, self.end.t)
         self.sample = self.samples[-1] if self.samples else None
         self.survey = (failure and failure.survey) or record.last(Survey)
         self.limits = (failure and failure.limits) or record.last(Limits) or Limits()
-        parent = record.parent_exit
-        self.job = (parent and parent.job) or record.last(Job) or self.header.job or Job()
+        # The scheduler's own answers know the limits; the process's variables know its rank.
+        known = [self.header.job, *record.all(Job), record.parent_exit and record.parent_exit.job]
+        fields = {
+            k: v for job in filter(None, known) for k, v in vars(job).items() if v not in ("", None)
+        }
+        self.job = Job(**fields)
 
     @cached_property
     def progress(self) -> Progress | None:
@@ -117,7 +123,9 @@ class Facts:
         count = self.cell.execution_count
         own = [each for each in self.stack if not each.file and each.execution_count == count]
         tops = [each for each in own if (each.function or "").startswith(("<module", "<cell line"))]
-        return (tops or own or [places.of_cell(self.cell)])[0]
+        code = [n for n, text in enumerate(self.cell.source.split("\n"), 1) if text.strip()]
+        only_line = code[0] if len(code) == 1 and not self.header.python else None
+        return (tops or own or [places.of_cell(self.cell, only_line)])[0]
 
     @cached_property
     def location(self) -> Place | None:
@@ -194,6 +202,8 @@ class Facts:
             return ended_itself and self.end.witnessed
         if role is Role.OBITUARY:
             return just_before and self.header.kind == "command"
+        if role is Role.EXCEPTION and self.header.kind == "command":
+            return self.signal is None  # Python may take seconds to exit after its traceback
         if role is Role.HINT:
             return False  # a record has measurements, which are better
         return just_before and self.signal in ("SIGABRT", None) and self.end.witnessed
@@ -202,6 +212,13 @@ class Facts:
         """The weightiest line that points to this cause."""
         hits = [hit for hit in self.hits if TABLE[hit.signature].cause == cause]
         return max(hits, key=lambda hit: TABLE[hit.signature].weight, default=None)
+
+
+def _until_the_fall(samples: list[Sample], ended_at: float) -> list[Sample]:
+    """A wrapper is still sampled after its child has died and given the memory back."""
+    final = [each for each in samples if ended_at - 1.5 <= each.t <= ended_at]
+    peak = max(reversed(final), key=lambda each: each.used_bytes, default=None)
+    return [each for each in samples if each.t <= peak.t] if peak else samples
 
 
 SURVIVABLE = (

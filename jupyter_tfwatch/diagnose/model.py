@@ -64,9 +64,14 @@ class Summary:
     code: int | None = None
     signal: str | None = None
     label: str | None = None
-    host: str = ""
-    group: str = ""
-    rank: int | None = None
+
+
+@dataclass(frozen=True)
+class Rank:
+    id: str
+    rank: int | None
+    host: str
+    summary: Summary | None  # None while it runs
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,7 @@ class Context:
     rebooted: bool = False
     earlier: tuple[Summary, ...] = ()  # incidents of the same notebook, newest first
     last_good: GoodRun | None = None
-    peers: tuple[Summary, ...] = ()  # the other ranks of the job
+    job: tuple[Rank, ...] = ()  # every rank, this one included
     log_hits: tuple[Hit, ...] = ()
 
 

@@ -39,7 +39,8 @@ class Places:
     def _place(self, frame: Frame) -> Place | None:
         if frame.file in ownership.MAGIC_FILES:
             return self._timed(frame)
-        if cell := self._by_file.get(frame.file):
+        cell = self._by_file.get(frame.file)
+        if cell and not (cell.is_script and frame.line > cell.source.count("\n") + 1):
             mapped = 0 < frame.line <= len(cell.line_map)
             line = cell.line_map[frame.line - 1] if mapped else frame.line + cell.line_offset
             return of_cell(cell, line if frame.line > 0 else None, frame.function)

@@ -46,7 +46,7 @@ _RECONNECT = (
 TABLE = (
     # Memory
     S("out-of-memory", OBITUARY, PROOF, "oom-kill|oom_kill|oomkilled|oom kill",
-      r"invoked oom-killer|oom-kill:|detected [1-9]\d{0,5} oom.kill|\bOOMKilled\b(?!\W{1,4}false)"
+      r"invoked oom-killer|oom-kill:|detected [1-9]\d{0,5} oom.kill|\bOOMKilled\b"
       r"|killed by.{0,30}oom.killer|result 'oom-kill'",
       "the system's out-of-memory killer ended a process",
       "slurmstepd: error: Detected 1 oom-kill event(s) in StepId=7.0."),
@@ -277,7 +277,7 @@ TABLE = (
 _HARMLESS = re.compile(
     r"Unable to register cu\w{1,8} factory|TF-TRT Warning|oneDNN custom|was not compiled to use"
     r"|frozen modules|Could not load dynamic library|call to cuInit|this is not a failure"
-    r"|ran out of memory.{0,200}performance gains|(install|register)\w{0,4}.{0,40}handler",
+    r"|OOMKilled\W{1,4}false|ran out of memory.{0,200}performance gains|(install|register)\w{0,4}.{0,40}handler",
     re.IGNORECASE,
 )
 # A traceback quotes source code, which may mention any error without it having happened.
@@ -291,10 +291,12 @@ def _compiled(index: int) -> re.Pattern[str]:
     return re.compile(TABLE[index].pattern, re.IGNORECASE)
 
 
+def is_harmless(line: str) -> bool:
+    return bool(_HARMLESS.search(line) or _SOURCE_LINE.match(line))
+
+
 def matches(index: int, line: str) -> bool:
-    return bool(_compiled(index).search(line)) and not (
-        _HARMLESS.search(line) or _SOURCE_LINE.match(line)
-    )
+    return bool(_compiled(index).search(line)) and not is_harmless(line)
 
 
 def matching(line: str) -> Iterator[int]:

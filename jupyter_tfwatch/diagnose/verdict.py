@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from jupyter_tfwatch.diagnose import checks, ending, history, training, words
+from jupyter_tfwatch.diagnose import checks, ending, history, ranks, training, words
 from jupyter_tfwatch.diagnose.causes import CAUSES, headline
 from jupyter_tfwatch.diagnose.facts import Facts
 from jupyter_tfwatch.diagnose.model import GENERIC, Finding, Verdict
@@ -11,6 +11,7 @@ from jupyter_tfwatch.diagnose.rules import (
     gpu,
     lines,
     memory,
+    scheduler,
     stops,
     storage,
     threads,
@@ -19,7 +20,7 @@ from jupyter_tfwatch.diagnose.rules import (
 from jupyter_tfwatch.diagnose.signatures import TABLE
 from jupyter_tfwatch.record.schema import ChildExit
 
-RULES = (memory, crashes, threads, storage, gpu, workers, stops, lines)
+RULES = (memory, crashes, threads, storage, gpu, workers, scheduler, stops, lines)
 
 _SUPPORT_SHARE = 0.05  # of each further finding for the same cause
 _MOST_SUPPORT = 4.0
@@ -91,7 +92,7 @@ def diagnose(facts: Facts) -> Verdict:
     if not any(each.fixes for each in best if not each.adds_to_usual_fixes):
         fixes += CAUSES[cause].fixes
     ruled_out, not_checked = checks.checks(facts, cause)
-    return Verdict(
+    verdict = Verdict(
         cause=cause,
         confidence="unknown" if cause == "unknown" else "confirmed" if confirmed else "likely",
         headline=best[0].headline,
@@ -110,6 +111,7 @@ def diagnose(facts: Facts) -> Verdict:
         not_checked=not_checked,
         fixes=_unique([*change_fixes, *repeat_fixes, *fixes, *resume, *_load_it(facts)]),
     )
+    return ranks.verdict_in_job(verdict, facts.header.id, facts.context.job)
 
 
 def _how_it_ended(facts: Facts) -> Iterator[str]:
@@ -131,8 +133,9 @@ def _how_it_ended(facts: Facts) -> Iterator[str]:
         yield f"It exited with status {end.code}."
     if end.meaning and facts.signal == "SIGSEGV":
         yield "That is a crash, not a lack of memory, which would show as SIGKILL (137 or 247)."
-    for child in facts.record.all(ChildExit)[-1:] if facts.header.kind == "command" else ():
-        yield f"Its child {child.name} (pid {child.pid}) was ended by {child.signal}."
+    for child in facts.record.all(ChildExit):
+        if child.t == end.t:
+            yield f"Its child {child.name} (pid {child.pid}) was ended by {child.signal}."
     if not end.witnessed and not facts.live and not facts.is_log:
         yield "The record just stops: the watcher went at the same time, so nobody saw the end."
     if facts.context.rebooted and not end.witnessed:
@@ -140,6 +143,8 @@ def _how_it_ended(facts: Facts) -> Iterator[str]:
 
 
 def _how_sure_is_the_line(facts: Facts) -> Iterator[str]:
+    if facts.header.kind == "outside" and facts.cell:
+        yield "The cell is the oldest one that JupyterLab had sent and had no answer to."
     if not facts.header.python or facts.live:
         return
     stack = facts.sampled_stack

@@ -73,7 +73,7 @@ def place(where: Place) -> str:
     if where.file:
         parts = [where.file]
     else:
-        parts = ["Cell" + (f" [{where.execution_count}]" if where.execution_count else "")]
+        parts = [f"Cell [{where.execution_count}]" if where.execution_count else "Cell"]
     if where.line:
         parts.append(f"line {where.line}")
     if where.function and not where.function.startswith(("<module>", "<cell line")):

@@ -29,7 +29,7 @@ def _chain(error: BaseException) -> Iterator[BaseException]:
         link = link.__cause__
 
 
-def text_of(error: BaseException) -> str:
+def _text_of(error: BaseException) -> str:
     """Empty for the ordinary built-in exceptions, whatever their message says."""
     lines = []
     for each in _chain(error):
@@ -69,7 +69,16 @@ class FailureRecorder:
         finally:
             self._reserve()
 
-    def describe(self, error: BaseException, text: str, fatal: bool = False) -> Failure:
+    def if_serious(
+        self, error: BaseException, is_serious: Callable[[str], bool], fatal: bool = False
+    ) -> Failure | None:
+        text = _text_of(error)
+        if not text:
+            return None
+        with self.room_to_work():
+            return self._describe(error, text, fatal) if is_serious(text) else None
+
+    def _describe(self, error: BaseException, text: str, fatal: bool) -> Failure:
         session, attempt = self._session, self._session.hooks.attempt
         walked = list(traceback.walk_tb(error.__traceback__))[::-1]
         frames = [
@@ -108,7 +117,8 @@ class FailureRecorder:
             return None
         header = dataclasses.replace(self._session.header, id=paths.new_id())
         try:
-            writer.freeze(self._session.directory, header, failure)
+            with self.room_to_work():
+                writer.freeze(self._session.directory, header, failure)
         except OSError:
             return None
         return header

@@ -5,7 +5,7 @@ import sys
 import time
 from typing import Any
 
-from jupyter_tfwatch.probes import cgroup, environment, identity
+from jupyter_tfwatch.probes import cgroup, environment, identity, job
 from jupyter_tfwatch.record import paths
 from jupyter_tfwatch.record.schema import Header
 
@@ -40,6 +40,7 @@ def describe(pid: int, kind: str, **details: Any) -> Header:
         platform=sys.platform,
         library_roots=library_roots(),
         variables=environment.allowed_variables(os.environ),
+        job=job.identify(os.environ),
         oom_kills=cgroup.OomCounter(cgroup.find(pid, "memory")).read(),
         **defaults | details,
     )

@@ -34,7 +34,7 @@ class StoreError(Exception):
 def start(kind: str, **details: Any) -> "Session":
     """Start watching this process, or leave it exactly as it was and raise StoreError."""
     global current
-    session = Session(paths.store_dir())
+    session = Session(paths.store_dir(), details.pop("id", None) or paths.new_id())
     try:
         session.open(kind, details)
     except (OSError, RuntimeError) as error:
@@ -63,9 +63,8 @@ if hasattr(os, "register_at_fork"):
 
 
 class Session:
-    def __init__(self, store: str) -> None:
-        self.store = store
-        self.id = paths.new_id()
+    def __init__(self, store: str, run_id: str) -> None:
+        self.store, self.id = store, run_id
         self.hooks = Hooks()
         self.write_errno = 0
         self.tap: ThreadTap | RelayTap | None = None
@@ -106,7 +105,8 @@ class Session:
             memory_fd=memory_fd,
             page_fd=self.page.fd if os.name == "posix" else None,
             socket_fd=watchers_end,
-            stderr_fd=self.tap.watcher_fd if self.tap else None,
+            stderr_fd=self.tap.read_end if self.tap else None,
+            stderr_is_relayed=bool(self.tap and self.tap.is_relayed),
         )
         hooks.at_stop(self._dismiss_watcher)
         hooks.attempt(self._take_first_sample)
@@ -223,6 +223,8 @@ class Session:
         def note_exit() -> None:
             self.faults.expect_exit()
             self.close_as("exit")
+            if self.tap:
+                self.tap.flush()
 
         self.hooks.replace(os, "_exit", hard_exit)
         atexit.register(note_exit)

@@ -38,6 +38,8 @@ class ThreadTap:
     one or the other, never in a thread that is waiting for the GIL. The watcher drains the pipe.
     """
 
+    is_relayed = False
+
     def __init__(self, directory: str, on_error: writer.OnError) -> None:
         self._file = writer.RollingFile(directory, paths.STDERR, flags=0)  # splice refuses append
         self._on_error = on_error
@@ -46,8 +48,7 @@ class ThreadTap:
         self._forwarding = False
         self._original = os.dup(2)
         read_end, write_end = os.pipe()
-        self._read_end = read_end
-        self.watcher_fd: int | None = read_end
+        self.read_end = read_end
         self._pipe_id = os.fstat(write_end).st_ino
         try:
             # Not a threading.Thread: the user's own count and list of threads stay as they were.
@@ -58,7 +59,7 @@ class ThreadTap:
 
     def _pump(self) -> None:
         readable = select.poll()
-        readable.register(self._read_end, select.POLLIN)
+        readable.register(self.read_end, select.POLLIN)
         while True:
             try:
                 readable.poll()
@@ -75,21 +76,21 @@ class ThreadTap:
             finally:
                 self._forwarding = False
         self._file.close()
-        os.close(self._read_end)
+        os.close(self.read_end)
         os.close(self._original)
 
     def _take(self) -> bytes:
         data = None
         if self._recording and self._can_splice:
             try:
-                size = os.splice(self._read_end, self._file.fd, _CHUNK_BYTES)
+                size = os.splice(self.read_end, self._file.fd, _CHUNK_BYTES)
                 data = os.pread(self._file.fd, size, self._file.size)
                 self._file.size += size
             except OSError:
                 self._can_splice = False  # not on this file system, or the disk is full
         unrecorded = b""
         if data is None:
-            data = unrecorded = os.read(self._read_end, _CHUNK_BYTES)
+            data = unrecorded = os.read(self.read_end, _CHUNK_BYTES)
         if self._recording:
             try:
                 self._file.write(unrecorded + writer.time_mark())
@@ -101,7 +102,7 @@ class ThreadTap:
     def flush(self) -> None:
         """Let a cell's last words reach ipykernel while they still belong to that cell."""
         deadline = time.monotonic() + _FLUSH_PATIENCE_S
-        while (_unread_bytes(self._read_end) or self._forwarding) and time.monotonic() < deadline:
+        while (_unread_bytes(self.read_end) or self._forwarding) and time.monotonic() < deadline:
             time.sleep(0.0002)
 
     def stop(self) -> None:
@@ -153,11 +154,11 @@ class RelayTap:
     """For terminals and scripts. There a thread of ours could deadlock with native code that
     writes while it holds the GIL, and could not pass the last words on after a death."""
 
-    watcher_fd: int | None = None
+    is_relayed = True
 
     def __init__(self, directory: str) -> None:
         in_order = os.path.sameopenfile(1, 2)
-        write_end, self._read_end = start_relay(directory)
+        write_end, self.read_end = start_relay(directory)
         self._original = os.dup(2)
         self._pipe_id = os.fstat(write_end).st_ino
         os.dup2(write_end, 2)
@@ -177,17 +178,17 @@ class RelayTap:
             )
 
     def flush(self) -> None:
-        wait_until_relayed(self._read_end, _FLUSH_PATIENCE_S)
+        wait_until_relayed(self.read_end, 0.5)
 
     def stop(self) -> None:
         if self._direct and sys.stderr is self._direct:
             self._direct.flush()
             sys.stderr = self._python_stderr
-        wait_until_relayed(self._read_end, 1.0)
+        wait_until_relayed(self.read_end, 1.0)
         if os.fstat(2).st_ino == self._pipe_id:
             os.dup2(self._original, 2)
         os.close(self._original)
-        os.close(self._read_end)
+        os.close(self.read_end)
 
 
 def tap(directory: str, on_error: writer.OnError) -> ThreadTap | RelayTap:

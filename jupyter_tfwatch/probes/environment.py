@@ -61,6 +61,9 @@ class EnvironmentProbe:
         if len(libraries) == self._libraries_seen:
             return None
         self._libraries_seen = len(libraries)
+        # Seen from outside, the libraries are the only clue to where the packages are.
+        homes = {library.rpartition("-packages/")[0] + "-packages" for library in libraries}
+        self._folders += sorted(homes - set(self._folders))
         self._list_installed()
         for library in libraries:
             top = library.rpartition("-packages/")[2].partition("/")[0]

@@ -1,5 +1,6 @@
 """Measure a process through /proc."""
 
+import contextlib
 import os
 import time
 from collections import Counter
@@ -58,6 +59,16 @@ def count_files(pid: int | str) -> int | None:
         return os.stat(folder).st_size or len(os.listdir(folder))
     except OSError:
         return None
+
+
+def read_maps(pid: int) -> tuple[int, set[str]]:
+    """The number of memory maps, and the native libraries of installed packages among them."""
+    count, libraries = 0, set()
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/maps", "rb") as maps:
+        for count, line in enumerate(maps, 1):  # noqa: B007 - the count is the result
+            if b" r-xp " in line and b"-packages/" in line:
+                libraries.add(os.fsdecode(line.split(None, 5)[5].strip()))
+    return count, libraries
 
 
 def _disk(path: str) -> tuple[int | None, int | None]:
@@ -183,15 +194,8 @@ class ProcfsProbe:
             start < self._maps_due or self._mapped_bytes == self._maps_read_at_bytes
         ):
             return
-        count = 0
-        try:
-            with open(f"/proc/{self._pid}/maps", "rb") as maps:
-                for line in maps:
-                    count += 1
-                    if b" r-xp " in line and b"-packages/" in line:
-                        self.libraries.add(os.fsdecode(line.split(None, 5)[5].strip()))
-        except OSError:
-            return
+        count, libraries = read_maps(self._pid)
+        self.libraries |= libraries
         self._maps = count or self._maps
         self._maps_read_at_bytes = self._mapped_bytes
         self._maps_due = start + min(30.0, (time.monotonic() - start) * 1000)

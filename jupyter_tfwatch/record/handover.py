@@ -39,6 +39,7 @@ class Handover:
     page_fd: int | None = None
     socket_fd: int | None = None
     stderr_fd: int | None = None
+    stderr_is_relayed: bool = False  # then a relay reads it, and outlives the process
 
     def descriptors(self) -> list[int]:
         given = (self.pid_fd, self.memory_fd, self.page_fd, self.socket_fd, self.stderr_fd)

@@ -21,6 +21,7 @@ _SINGLES: dict[str, type] = {
     paths.CLOSING: schema.Closing,
     paths.FAILURE: schema.Failure,
     paths.ENVIRONMENT: schema.Environment,
+    paths.JOB: schema.Job,
     paths.SOURCES: schema.Sources,
     paths.FRONTEND_CELL: schema.Cell,
 }

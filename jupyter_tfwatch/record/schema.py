@@ -29,6 +29,7 @@ class Job:
     memory_bytes: int | None = None
     time_limit_s: float | None = None
     ends_at: float | None = None
+    log: str = ""
     state: str = ""  # the scheduler's own word for the job, asked after the end
 
 

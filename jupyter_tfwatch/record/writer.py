@@ -150,7 +150,7 @@ def freeze(directory: str, header: Header, failure: Failure) -> None:
     """Copy a live run under `header.id`, so that the evidence of a failure cannot roll out."""
     copy = create_run(os.path.dirname(os.path.dirname(directory)), header.id)
     for name in os.listdir(directory):
-        if name not in (paths.HEADER, paths.PAGE) and not name.endswith(".tmp"):
+        if name not in (paths.HEADER, paths.PAGE, paths.WATCHER) and not name.endswith(".tmp"):
             source = os.path.join(directory, name)
             with contextlib.suppress(FileNotFoundError), open(source, "rb") as file:
                 replace_file(os.path.join(copy, name), file.read())

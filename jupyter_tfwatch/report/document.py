@@ -48,9 +48,11 @@ class Document:
 
     @property
     def byline(self) -> str:
-        name = words.basename(self.notebook) if self.notebook else None
+        is_path = self.notebook and self.kind != "command"
+        name = words.basename(self.notebook or "") if is_path else self.notebook
         label = f"label: {self.label}" if self.label else None
-        return " · ".join(filter(None, [name, label, words.clock(self.verdict.t), self.id]))
+        when = [] if self.kind == "log" else [words.clock(self.verdict.t), self.id]
+        return " · ".join(filter(None, [name, label, *when]))
 
 
 def with_text(value: T, change: Callable[[str], str]) -> T:
@@ -125,6 +127,7 @@ def to_json(document: Document) -> dict[str, Any]:
     verdict = document.verdict
     return {
         **listing.as_json(_summary(document.id, verdict, document.label)),
+        **({"time": None} if document.kind == "log" else {}),
         "native": dataclasses.asdict(verdict.native) if verdict.native else None,
         "evidence": list(verdict.evidence),
         "ruled_out": list(verdict.ruled_out),
@@ -168,8 +171,5 @@ def summarise(facts: Facts, verdict: Verdict) -> Summary:
     summary = dataclasses.replace(
         _summary(facts.header.id, verdict, _label(facts)),
         location=verdict.location and dataclasses.replace(verdict.location, cell_source=None),
-        host=facts.header.process.host,
-        group=facts.job.group,
-        rank=facts.job.rank,
     )
     return with_text(summary, words.printable)

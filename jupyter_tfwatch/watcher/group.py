@@ -10,20 +10,22 @@ import signal
 
 from jupyter_tfwatch.probes import procfs
 
-_HEARD = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL) if os.name == "posix" else ()
-
 
 class GroupListener:
     def __init__(self) -> None:
-        """Must be made before this process leaves the kernel's session."""
+        """It listens in the group that this process is in now."""
         self._pid = None
         input_end, self._lifeline = os.pipe()  # closed when the watcher ends, which ends `cat`
         try:
             self._pid = os.posix_spawnp(
                 "cat",
-                ["tfwatch-listener"],
+                ["cat"],
                 {},
-                file_actions=[(os.POSIX_SPAWN_DUP2, input_end, 0)],
+                file_actions=[
+                    (os.POSIX_SPAWN_DUP2, input_end, 0),
+                    (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                    (os.POSIX_SPAWN_DUP2, 1, 2),
+                ],
                 setsigmask=signal.valid_signals(),
             )
         except OSError:
@@ -38,4 +40,9 @@ class GroupListener:
             return None
         if b"(zombie)" in status and not int(pending[0], 16):
             return None  # it never ran as `cat`
-        return tuple(each.name for each in _HEARD if int(pending[0], 16) >> (each - 1) & 1)
+        return tuple(each.name for each in signal.Signals if int(pending[0], 16) >> (each - 1) & 1)
+
+    def close(self) -> None:
+        os.close(self._lifeline)
+        if self._pid:
+            os.waitpid(self._pid, 0)

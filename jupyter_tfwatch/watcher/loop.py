@@ -13,7 +13,7 @@ from jupyter_tfwatch.probes.stack import StackReader
 from jupyter_tfwatch.record import entries, ownership, page, paths, writer
 from jupyter_tfwatch.record.handover import Handover
 from jupyter_tfwatch.record.schema import Closing, Exit, Header, Sample, Sources, Statement
-from jupyter_tfwatch.watcher import pace
+from jupyter_tfwatch.watcher import chores, pace
 from jupyter_tfwatch.watcher.children import ChildWatch
 from jupyter_tfwatch.watcher.gpu import GpuWatch
 from jupyter_tfwatch.watcher.group import GroupListener
@@ -76,6 +76,7 @@ class Watcher:
         return not os.path.isdir(self._directory)  # whoever watches from outside deletes the run
 
     def run(self) -> None:
+        chores.start(self._directory, self._header)
         while not self._dismissed():
             self._slots[page.BEAT] += 1
             sample = self._probe.sample(self._gpu.used_bytes())
@@ -131,6 +132,9 @@ class Watcher:
     def _survey(self, sample: Sample, thorough: bool = False) -> None:
         start = time.thread_time()
         survey = self._probe.survey(thorough)
+        if self._header.kind == "command":  # the Python may be a wrapper's child
+            for pid in self._probe.descendants[:8]:
+                self._probe.libraries |= process.read_maps(pid)[1]
         self._samples.add_survey(survey, self._probe.limits)
         self._children.follow(self._probe.descendants)
         self._surveyed = sample
@@ -212,6 +216,13 @@ class Watcher:
         """What the kernel's own thread had not yet moved from the pipe."""
         fd = self._handover.stderr_fd
         if fd is None:
+            return
+        if self._handover.stderr_is_relayed:
+            deadline = time.monotonic() + 1
+            unread = select.poll()
+            unread.register(fd, select.POLLIN)
+            while any(e & select.POLLIN for _, e in unread.poll(0)) and time.monotonic() < deadline:
+                time.sleep(0.005)
             return
         with contextlib.suppress(OSError):
             os.set_blocking(fd, False)

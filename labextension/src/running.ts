@@ -33,6 +33,7 @@ export class RunningCell {
   private onMessage(_: unknown, { msg, direction }: Kernel.IAnyMessageArgs): void {
     const parent = 'msg_id' in msg.parent_header ? msg.parent_header.msg_id : '';
     const type = msg.header.msg_type;
+    const isIdle = KernelMessage.isStatusMsg(msg) && msg.content.execution_state === 'idle';
     if (direction === 'send' && type === 'execute_request') {
       const { code, silent } = (msg as KernelMessage.IExecuteRequestMsg).content;
       const id = msg.metadata.cellId;
@@ -40,7 +41,7 @@ export class RunningCell {
         const cell_id = typeof id === 'string' ? id : null;
         this.waiting.set(msg.header.msg_id, { source: code, cell_id, execution_count: null });
       }
-    } else if (type === 'execute_reply') {
+    } else if (type === 'execute_reply' || isIdle) {
       this.waiting.delete(parent);
     } else if (KernelMessage.isExecuteInputMsg(msg) && this.waiting.has(parent)) {
       for (const [id, cell] of this.waiting) {

@@ -59,7 +59,9 @@ def find(facts: Facts) -> Iterator[Finding]:
 def _counted_kill(facts: Facts, clause: str) -> Finding:
     seen_alive = facts.sample.t if facts.sample else facts.header.started
     witness = facts.record.watcher_exit or facts.record.parent_exit
-    blind_s = witness.t - seen_alive if witness else 0.0
+    blind_s = (
+        facts.end.t if facts.record.watcher_exit else witness.t if witness else 0
+    ) - seen_alive
     if facts.limits.memory_kind not in ("cgroup", "host"):
         clause = f"the system ended {facts.subject} to free RAM"
     if blind_s <= _FRESH_S or (facts.record.watcher_exit and fullness(facts) >= _NEAR):

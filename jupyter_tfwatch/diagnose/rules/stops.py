@@ -61,6 +61,8 @@ def _killed(facts: Facts) -> Iterator[Finding]:
     evidence, fixes, confirmed = [], [], True
     if fault and fault.sender == facts.header.process.pid:
         clause = f"{facts.subject} sent {facts.signal} to itself"
+    elif fault and fault.sender == facts.header.parent_pid and facts.header.kind == "script":
+        evidence.append("It came through the parent process, which passes signals on.")
     elif fault and fault.sender:
         clause = f"{fault.sender_name or 'a process'} (pid {fault.sender}) sent {facts.subject} {facts.signal}"
     if facts.signal == "SIGHUP":

@@ -1,0 +1,1 @@
+"""Scripts and commands: `tfwatch run` and `tfwatch.watch()`."""

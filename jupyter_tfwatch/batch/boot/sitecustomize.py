@@ -1,0 +1,29 @@
+"""Starts watching in the Python that `tfwatch run` launches, and then leaves no trace.
+
+Python itself goes on to run the script, so argv, __main__, sys.path and tracebacks are its own.
+"""
+
+
+def _boot() -> None:
+    import importlib.util
+    import os
+    import sys
+
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [each for each in sys.path if each != here]
+    _, had_own, users_path = os.environ.pop("PYTHONPATH", "").partition(os.pathsep)
+    if had_own:
+        os.environ["PYTHONPATH"] = users_path
+    run_id, _, script = os.environ.pop("TFWATCH_BOOT", "").partition(" ")
+    ours = sys.modules.pop("sitecustomize")
+    try:
+        if importlib.util.find_spec("sitecustomize"):  # the one that this file stood in front of
+            importlib.import_module("sitecustomize")
+    finally:
+        sys.modules.setdefault("sitecustomize", ours)
+        from jupyter_tfwatch.batch import inside
+
+        inside.watch_whole_program(run_id, script)
+
+
+_boot()

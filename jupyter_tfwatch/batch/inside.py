@@ -1,0 +1,98 @@
+"""Watch a program from inside: under `tfwatch run`, or in a `with tfwatch.watch():` block."""
+
+import atexit
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from jupyter_tfwatch import inline
+from jupyter_tfwatch.kernel import failures
+from jupyter_tfwatch.kernel import session as sessions
+from jupyter_tfwatch.kernel.keras import KerasRecorder
+from jupyter_tfwatch.kernel.namespace import NamespaceRecorder
+from jupyter_tfwatch.probes import job, process
+from jupyter_tfwatch.record import entries, paths, writer
+from jupyter_tfwatch.record.schema import Cell, Failure
+
+_LONGEST_SOURCE = 200_000
+
+
+def _main_globals() -> Mapping[str, Any]:
+    return vars(sys.modules["__main__"])
+
+
+class ProgramWatch:
+    """Starts no thread: a script may fork, and Python warns of fork among threads."""
+
+    def __init__(self, script: str | None, **details: Any) -> None:
+        name = script and (script if script.startswith("-m") else os.path.abspath(script))
+        self.session = session = sessions.start(
+            "script", notebook=name, command=tuple(sys.orig_argv), **details
+        )
+        self._job = session.header.job
+        self._namespace = NamespaceRecorder(session, _main_globals)
+        self._failures = failures.FailureRecorder(session, _main_globals)
+        KerasRecorder(session, self._milestone)
+        session.hooks.attempt(self._record_script, script or "")
+        session.set_busy()
+
+    def _record_script(self, script: str) -> None:
+        # Python names the main file by joining, not by normalising.
+        file = os.path.join(self.session.header.cwd, script)
+        source = entries.read_bytes(file) if os.path.isfile(file) else b""
+        text = source[:_LONGEST_SOURCE].decode("utf-8-sig", errors="replace")
+        self.session.events.append(Cell(time.time(), file, text, is_script=True), keep="cell")
+
+    def _milestone(self, rss_bytes: int | None) -> None:
+        self._namespace.record(rss_bytes)
+        # Many scripts set TF_CONFIG themselves.
+        latest = job.identify(os.environ)
+        if latest and latest != self._job:
+            self._job = latest
+            self.session.events.append(latest, keep="job")
+
+    def serious(self, error: BaseException, fatal: bool) -> Failure | None:
+        self._milestone(process.own_usage()[0])
+        return self._failures.if_serious(error, inline.is_serious, fatal)
+
+    def record_survived(self, error: BaseException) -> None:
+        if failure := self.serious(error, fatal=False):
+            self._failures.keep(failure)
+
+    def at_exit(self) -> None:
+        error = getattr(sys, "last_value", None)  # set by an uncaught exception
+        self._milestone(None)
+        if isinstance(error, BaseException) and (failure := self.serious(error, fatal=True)):
+            with self._failures.room_to_work():
+                writer.write_entry(self.session.directory, paths.FAILURE, failure)
+
+
+def _start(script: str | None, **details: Any) -> ProgramWatch | None:
+    try:
+        return None if sessions.current else ProgramWatch(script, **details)
+    except sessions.StoreError as error:
+        print(error, file=sys.stderr)
+        return None
+
+
+def watch_whole_program(run_id: str, script: str) -> None:
+    if watching := _start(script, id=run_id):
+        atexit.register(watching.session.hooks.safe(watching.at_exit))
+
+
+@contextlib.contextmanager
+def watch(label: str | None) -> Iterator[None]:
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    watching = _start(script, label=None if label is None else str(label))
+    try:
+        yield
+    except Exception as error:
+        if watching:
+            watching.session.hooks.safe(watching.record_survived)(error)
+        raise
+    finally:
+        if watching:
+            watching.session.stop()

@@ -1,0 +1,169 @@
+"""`tfwatch run`: be the parent of a script or command, and print the report if it dies."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+from jupyter_tfwatch import autoload
+from jupyter_tfwatch.batch.signals import Forwarder
+from jupyter_tfwatch.kernel import header, outside
+from jupyter_tfwatch.probes import exit as exit_probe
+from jupyter_tfwatch.probes import job as jobs
+from jupyter_tfwatch.record import entries, paths, retention, writer
+from jupyter_tfwatch.record.schema import Exit, Job
+
+_BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
+
+USAGE = """usage: tfwatch run SCRIPT [ARGS]
+       tfwatch run -m MODULE [ARGS]
+       tfwatch run -- COMMAND [ARGS]
+
+Run a Python script or module as `python` would, or any command, and report on stderr if it dies.
+The exit status is the program's own, or 128+n for signal n."""
+
+
+class BadProgram(Exception):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Program:
+    command: list[str]
+    script: str | None  # None for a command, which is watched from outside
+
+
+def parse(arguments: list[str]) -> Program:
+    match arguments:
+        case ["--", _, *_]:
+            return Program(arguments[1:], None)
+        case ["-m", module, *_]:
+            return Program([sys.executable, *arguments], f"-m {module}")
+        case [script, *_] if not script.startswith("-"):
+            if os.path.exists(script):
+                return Program([sys.executable, *arguments], script)
+            hint = f"To run a command, write: tfwatch run -- {script} ..."
+            raise BadProgram(f"There is no script {script!r}. {hint}", 2)
+    raise BadProgram(f"run needs a script, -m MODULE or -- COMMAND.\n{USAGE}", 2)
+
+
+def run(program: Program) -> int:
+    store, run_id = paths.store_dir(), paths.new_id()
+    log_start = _log_size()
+    forwarder = Forwarder()
+    try:
+        child, stderr_fd = _launch(program, store, run_id)
+        forwarder.attach(child)
+        returncode = child.wait()
+        if stderr_fd is not None:
+            from jupyter_tfwatch.kernel import stderr
+
+            stderr.wait_until_relayed(stderr_fd, 1.0)
+        # The program's own status matters more than its report.
+        with contextlib.suppress(OSError):
+            _witness(paths.run_dir(store, run_id), returncode, log_start)
+        if returncode:
+            _print_report(store, run_id)
+    finally:
+        forwarder.close()
+    return 128 - returncode if returncode < 0 else returncode
+
+
+def _launch(
+    program: Program, store: str, run_id: str
+) -> "tuple[subprocess.Popen[bytes], int | None]":
+    if program.script is not None:
+        search_path = [_BOOT, *([os.environ["PYTHONPATH"]] if "PYTHONPATH" in os.environ else [])]
+        boot = {
+            "PYTHONPATH": os.pathsep.join(search_path),
+            "TFWATCH_BOOT": f"{run_id} {program.script}",
+        }
+        return _spawn(program.command, boot), None
+    write_end = read_end = None
+    try:
+        directory = writer.create_run(store, run_id)
+        if os.name == "posix":
+            from jupyter_tfwatch.kernel import stderr
+
+            write_end, read_end = stderr.start_relay(directory)
+    except OSError as error:
+        print(
+            f"tfwatch is not watching: it cannot use {store} ({error.strerror}).", file=sys.stderr
+        )
+        return _spawn(program.command, {}), None
+    variables = {
+        header.PARENT_RUN_VARIABLE: run_id,
+        "PYTHONSTARTUP": os.path.join(_BOOT, "kernel_startup.py"),
+        "TFWATCH_STARTUP": autoload.STARTUP_SOURCE,
+    }
+    if "TFWATCH_STARTUP" not in os.environ:  # otherwise an outer `tfwatch run` has kept it
+        variables["TFWATCH_USERS_STARTUP"] = os.environ.get("PYTHONSTARTUP", "")
+    try:
+        child = _spawn(program.command, variables, write_end)
+    except BadProgram:
+        retention.delete(store, run_id)
+        raise
+    finally:
+        if write_end is not None:
+            os.close(write_end)
+    with contextlib.suppress(OSError):
+        outside.watch_process(
+            directory,
+            child.pid,
+            "command",
+            command=tuple(program.command),
+            notebook=" ".join(program.command),
+            keeps_stderr=read_end is not None,
+        )
+    return child, read_end
+
+
+def _spawn(
+    command: list[str], variables: dict[str, str], stderr: int | None = None
+) -> "subprocess.Popen[bytes]":
+    try:
+        return subprocess.Popen(command, env=os.environ | variables, stderr=stderr, close_fds=False)
+    except OSError as error:
+        status = 127 if isinstance(error, FileNotFoundError) else 126
+        raise BadProgram(f"Cannot run {command[0]!r}: {error.strerror}.", status) from error
+
+
+def _log_size() -> int:
+    with contextlib.suppress(OSError):
+        return os.fstat(2).st_size
+    return 0
+
+
+def _witness(directory: str, returncode: int, log_start: int) -> None:
+    code, signal = exit_probe.from_returncode(returncode)
+    ended_at = time.time()
+    job = entries.read_entry(directory, paths.JOB, Job) or jobs.identify(os.environ)
+    notice = None
+    if job and job.scheduler and returncode:
+        notice = jobs.notice_in_log(job, "/dev/stderr", log_start)
+        notice = notice or jobs.notice_in_log(job, job.log, 0) if job.log else notice
+    # Written first: a scheduler that is stopping the job may kill this process at any moment.
+    writer.write_entry(directory, paths.PARENT_EXIT, Exit(ended_at, code, signal, message=notice))
+    if job and job.scheduler and not notice and (signal == "SIGTERM" or code == 143):
+        end = Exit(ended_at, code, signal, job=jobs.ask_scheduler(job))
+        writer.write_entry(directory, paths.PARENT_EXIT, end)
+
+
+def _print_report(store_path: str, run_id: str) -> None:
+    from jupyter_tfwatch import postmortem
+    from jupyter_tfwatch.record.reader import RecordError
+    from jupyter_tfwatch.report import text
+
+    store = postmortem.Store(store_path)
+    with contextlib.suppress(RecordError, postmortem.NotFound, OSError):
+        # A kernel that the command started has the better story.
+        found = [run for run, _ in store.incidents() if run_id in (run.id, run.parent_run)]
+        found.sort(key=lambda run: run.id == run_id)
+        if found:
+            report = postmortem.for_sharing(store.report(found[0].id))
+            sys.stderr.write(f"\ntfwatch: {text.write(report, brief=True)}")
+            sys.stderr.write(f"In full: tfwatch report {report.id}\n")

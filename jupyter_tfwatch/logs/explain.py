@@ -1,0 +1,114 @@
+"""Give a log, or a bare exit status, to the same rules that read a record."""
+
+import os
+import sys
+import time
+from typing import BinaryIO
+
+from jupyter_tfwatch.diagnose import exit_codes, words
+from jupyter_tfwatch.diagnose.facts import Facts
+from jupyter_tfwatch.diagnose.model import PROOF, Context, Hit
+from jupyter_tfwatch.diagnose.signatures import TABLE, Role
+from jupyter_tfwatch.logs import lines, reading
+from jupyter_tfwatch.logs.reading import UnreadableLog
+from jupyter_tfwatch.logs.scan import STATUS, Found, Scanner
+from jupyter_tfwatch.record.dumps import OutputLine
+from jupyter_tfwatch.record.reader import Record
+from jupyter_tfwatch.record.schema import Exit, Header, Process
+
+Status = tuple[int | None, str | None]
+
+_LAST_LINES = 15
+
+
+def facts_from(source: str) -> Facts:
+    """`source` is a path, "-", or an exit status. Raises UnreadableLog."""
+    name = "The input" if source == "-" else source
+    try:
+        if source == "-":
+            return facts_of_log(sys.stdin.buffer, None)
+        if not os.path.exists(source) and (status := exit_codes.parse(source)):
+            return _facts(f"exit status {source}", status)
+        with open(source, "rb") as file:
+            return facts_of_log(file, source)
+    except FileNotFoundError as error:
+        raise UnreadableLog(f"{name} is not a file, nor an exit status such as 137.") from error
+    except OSError as error:
+        raise UnreadableLog(f"{name} cannot be read: {error.strerror}.") from error
+    except UnreadableLog as error:
+        raise UnreadableLog(f"{name} {error}") from error
+
+
+def facts_of_log(file: BinaryIO, name: str | None) -> Facts:
+    scanner = Scanner()
+    for block in reading.blocks(file):
+        scanner.feed(block)
+    output = scanner.last_lines(_LAST_LINES)
+    if len(output) == 1 and (bare := exit_codes.parse(output[0])):
+        return _facts(name, bare)
+    current, outlived = scanner.results()
+    if not any(each.key == STATUS or TABLE[each.key].role is not Role.HINT for each in current):
+        # Buffered output can land after the line that tells of the end, which is final.
+        current += [each for each in outlived if _is_obituary(each)]
+    ending = max(reversed(current), key=_gravity, default=None)
+    status = (_status(ending) if ending else None) or (None, None)
+    notes = [
+        f"Line {each.number:,} of the log: {words.quote(each.text)}"
+        for each in current
+        if each.key == STATUS and _signal(each) in (None, ending and _signal(ending))
+    ]
+    if not current:
+        notes += [
+            f"Line {each.number:,} is {words.quote(each.text)}, but work goes on after it."
+            for each in outlived[-1:]
+        ]
+    hits = tuple(Hit(each.key, each.text, each.number) for each in current if each.key != STATUS)
+    return _facts(name, status, hits, " ".join(notes) or None, output)
+
+
+def _is_obituary(found: Found) -> bool:
+    signature = None if found.key == STATUS else TABLE[found.key]
+    return signature is None or bool(signature.signal) or signature.weight >= PROOF
+
+
+def _status(found: Found) -> Status | None:
+    if found.key == STATUS:
+        return lines.status_in(found.text)
+    return (None, TABLE[found.key].signal) if TABLE[found.key].signal else None
+
+
+def _signal(found: Found) -> str | None:
+    code, signal = _status(found) or (None, None)
+    meaning = exit_codes.meaning_of(code) if code else None
+    return signal or (meaning.signal if meaning else None)
+
+
+def _gravity(found: Found) -> tuple[int, bool]:
+    """A launcher answers one rank's crash with SIGTERM and SIGKILL for the rest."""
+    if _status(found) is None:
+        return 0, False
+    signal = _signal(found)
+    rank = (
+        1
+        if signal in ("SIGTERM", "SIGHUP", "SIGINT", "SIGPIPE")
+        else 2
+        if signal == "SIGKILL"
+        else 3
+    )
+    return rank, found.key == STATUS
+
+
+def _facts(
+    name: str | None,
+    status: Status,
+    hits: tuple[Hit, ...] = (),
+    note: str | None = None,
+    output: list[str] | None = None,
+) -> Facts:
+    now = time.time()
+    record = Record(
+        Header("log", now, Process("", 0), "log", notebook=name),
+        output=tuple(OutputLine(None, line) for line in output or ()),
+        parent_exit=Exit(now, *status, message=note),
+    )
+    return Facts(record, Context(log_hits=hits))

@@ -1,0 +1,84 @@
+"""One line of a log: what was really printed, and whether it tells of an exit or of progress."""
+
+import re
+
+from jupyter_tfwatch.diagnose import exit_codes
+
+_TIME = r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
+_ISO = rf"\d{{4}}[-/]\d\d[-/]\d\d[T ]{_TIME}(?:Z|[+-]\d\d:?\d\d)?"
+_WORDY = rf"[A-Z][a-z]{{2}} {{1,2}}\d\d?(?:, \d{{4}},)? {_TIME}(?:\s?[AP]M)?"
+_RANK = r"\[(?:rank|default|worker)[ -]?\d{1,6}\]:?|\[\d{1,6},\d{1,6}\]<std\w{3}>:|\d{1,6}:(?= )"
+# Each part takes one space with it, so that the line's own indentation is left.
+_PREFIX = re.compile(
+    rf"(?:\ufeff|\[?(?:{_ISO}|{_WORDY}|{_TIME})\]?[:,]?\s?|\s{{0,3}}(?P<rank>{_RANK}) ?"
+    r"|(?:DEBUG|INFO|WARNING|ERROR)(?::root:|[\t,])|std(?:out|err) [FP] |[\w.-]{1,40} {1,9}\| )*"
+)
+_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*)(?:"|$)')
+_JSON_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
+_LOOKS_LIKE_JSON = re.compile(r'^\s*[\[{]*\s*"|"\s?:\s?"|"\s?[,}\]]')
+
+STATUS_WORDS = (b"exit", b"status", b"signal", b"return", b"code")
+_STATUS = re.compile(
+    r"(?:exit(?:ed)?(?: with)?(?: a)?(?: non-zero)?(?: exit)?[ _]?(?:code|status)|return(?:ed)?[ _]?code"
+    r"|exception: code|non-zero (?:status|code)|failed with (?:code|status)|\bexit(?= \d))"
+    r"(?: of| was| is)?\W{0,4}?(0x[0-9a-f]{1,8}|\d{1,3}:\d{1,3}|-?\d{1,10})\b",
+    re.IGNORECASE,
+)
+_SIGNAL = re.compile(
+    r"(?:by|with|got|received|on|caught(?: fatal)?) signal:? \(?(\d\d?)\b", re.IGNORECASE
+)
+
+PROGRESS = re.compile(
+    rb"[Ee]poch[ :=\[]{1,2}(\d{1,7})|(\d{1,9})/\d{1,9} ?(?:\[[=>.]|\xe2\x94\x81)|\d%\||loss[:=] ?\d"
+    rb"|\b(?:[Ss]tep|[Ii]ter(?:ation)?)[ :=]{1,2}(\d{1,9})"
+    rb"|(?:[Tt]raining|[Jj]ob|[Rr]un) (?P<done>complete|finished|done)"
+)
+_STAMP = re.compile(rf"({_ISO})|{_WORDY}".encode())
+_MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
+
+
+def _unescape(found: re.Match[str]) -> str:
+    return chr(int(found[1], 16)) if found[1] else {"t": "\t"}.get(found[2], found[2])
+
+
+def without_prefix(line: str) -> tuple[str, str | None]:
+    """The line without a logger's time, level or rank, and that rank."""
+    found = _PREFIX.match(line[:200])
+    return (line[found.end() :], found["rank"]) if found else (line, None)
+
+
+def readings(line: str) -> list[str]:
+    """What the program may have printed: the line itself, or a string of the JSON around it."""
+    inner = []
+    if _LOOKS_LIKE_JSON.search(line):
+        # An escaped line break has cut the line, so it may begin inside a string.
+        strings = _JSON_STRING.findall(line) + _JSON_STRING.findall('"' + line)[:1]
+        inner = [_JSON_ESCAPE.sub(_unescape, each) for each in strings]
+    return [without_prefix(each)[0] for each in (*inner, line)]
+
+
+def status_in(line: str) -> tuple[int | None, str | None] | None:
+    """An exit code or signal that means more than "something failed"."""
+    if found := _STATUS.search(line):
+        code, signal = exit_codes.parse(found[1]) or (None, None)
+        if signal or code == 138 or (code and exit_codes.meaning_of(code)):
+            return code, signal
+    if (found := _SIGNAL.search(line)) and int(found[1]) in exit_codes.SIGNALS:
+        return None, exit_codes.SIGNALS[int(found[1])]
+    return None
+
+
+def times_in(text: bytes) -> list[tuple[int, ...]]:
+    """Timestamps, as tuples that sort in time order."""
+    stamps = []
+    for found in _STAMP.finditer(text):
+        stamp = found[0].decode(errors="replace")
+        numbers = [int(each) for each in re.findall(r"\d+", stamp)]
+        if found[1]:
+            stamps.append(tuple(numbers[:6]))
+            continue
+        year = numbers.pop(1) if "," in stamp[:8] else 0
+        day, hour, minute, second = numbers[:4]
+        hour = hour % 12 + 12 * stamp.endswith("PM") if stamp.endswith("M") else hour
+        stamps.append((year, _MONTHS.find(stamp[:3]) // 3 + 1, day, hour, minute, second))
+    return stamps
