@@ -1,5 +1,4 @@
 import pytest
-
 from support.kernels import Workspace, wait_for
 from support.server import Server
 

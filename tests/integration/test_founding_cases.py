@@ -3,11 +3,12 @@
 import dataclasses
 import re
 
+from support import gpu
+from support.victims import Victim
+
 from jupyter_tfwatch import postmortem
 from jupyter_tfwatch.record.schema import Limits, Sample, Survey
 from jupyter_tfwatch.report import document
-from support import gpu
-from support.victims import Victim
 
 
 def says(report, key="evidence"):

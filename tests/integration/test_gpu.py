@@ -3,7 +3,6 @@
 import os
 
 import pytest
-
 from support import gpu
 
 CRASH = "import ctypes, time; time.sleep(0.7); ctypes.string_at(0)"

@@ -4,7 +4,6 @@ import sys
 import time
 
 import pytest
-
 from support import limits
 
 CRASH = "ctypes.string_at(0)"

@@ -5,7 +5,6 @@ import sys
 
 import pexpect
 import pytest
-
 from support.kernels import wait_for
 
 CRASH = "import ctypes; ctypes.string_at(0)"

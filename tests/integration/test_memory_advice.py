@@ -1,7 +1,6 @@
 """Advice carries the user's own numbers, and appears only where the evidence fits."""
 
 import pytest
-
 from support import limits
 
 HUGE = "huge = b'x' * 2_000_000_000"
@@ -67,17 +66,17 @@ time.sleep(3.5)
 
 
 def test_another_kernel_holding_the_memory(workspace):
-    with limits.memory_limit(600) as limit:
-        with (
-            workspace.kernel(limit.prefix, load=False) as other,
-            workspace.kernel(limit.prefix) as kernel,
-        ):
-            other.run("ballast = b'x' * 170_000_000")
-            kernel.run(
-                "import time\nkept = []\nwhile True: kept.append(time.sleep(0.05) or b'x' * 8_000_000)"
-            )
-            report = workspace.report()
-            assert f"Another notebook's kernel (pid {other.pid})" in " ".join(report["evidence"])
+    with (
+        limits.memory_limit(600) as limit,
+        workspace.kernel(limit.prefix, load=False) as other,
+        workspace.kernel(limit.prefix) as kernel,
+    ):
+        other.run("ballast = b'x' * 170_000_000")
+        kernel.run(
+            "import time\nkept = []\nwhile True: kept.append(time.sleep(0.05) or b'x' * 8_000_000)"
+        )
+        report = workspace.report()
+        assert f"Another notebook's kernel (pid {other.pid})" in " ".join(report["evidence"])
 
 
 TENSORFLOW = "import keras, numpy as np, tensorflow as tf\n"

@@ -7,7 +7,6 @@ import sys
 import time
 
 import pytest
-
 from support import limits
 from support.kernels import wait_for
 

@@ -7,10 +7,10 @@ import signal
 import sys
 
 import pytest
-
-from jupyter_tfwatch.server import routes
 from support import limits
 from support.kernels import wait_for
+
+from jupyter_tfwatch.server import routes
 
 CRASH = "import ctypes; ctypes.string_at(0)"
 

@@ -1,9 +1,9 @@
 """Every victim fails for real, and its report names the cause and the line."""
 
 import pytest
+from support import victims
 
 from jupyter_tfwatch.diagnose.causes import CAUSES
-from support import victims
 
 # test_founding_cases.py runs these, and asks much more of their reports.
 FOUNDING = {"late_segfault", "thread_explosion", "ram_not_gpu", "lost_worker"}

@@ -1,5 +1,4 @@
 import pytest
-
 from support.browser import Tab, chromium
 from support.server import Server
 

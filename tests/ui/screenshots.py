@@ -7,7 +7,6 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from playwright.sync_api import expect
-
 from support import limits
 from support.browser import Tab, chromium, write_notebook
 from support.kernels import Workspace

@@ -4,7 +4,6 @@ import json
 import re
 
 from playwright.sync_api import expect
-
 from support import limits, stories
 from support.browser import Tab, write_notebook
 from support.kernels import wait_for
@@ -64,7 +63,7 @@ def test_jumps_charts_and_exports(tab, workspace):
     )
 
     tab.command("docmanager:open", path="a.ipynb")
-    expect(tab.cells.first).to_be_attached()
+    tab.page.wait_for_function("window.jupyterapp.shell.currentWidget.context.path === 'a.ipynb'")
     tab.page.evaluate("window.jupyterapp.shell.currentWidget.model.sharedModel.deleteCell(32)")
     stack.get_by_role("button", name="Cell [33], line 1").click()
     expect(tab.panel.locator(".tfw-cell-source mark")).to_be_visible()
@@ -147,7 +146,7 @@ def test_a_kernel_that_never_loaded_tfwatch(tab, lab, workspace):
         expect(tab.notice).to_contain_text(
             "Out of memory: the kernel reached its container's 400 MiB"
         )
-        expect(tab.notice).to_contain_text("Cell [2]")
+        expect(tab.notice).to_contain_text("huge = b'x'")
         tab.close_notice()
         expect(tab.cells.nth(1)).to_have_class(re.compile("tfw-fatal-cell"))
         tab.panel.get_by_role("button", name="Watch all my kernels").click()

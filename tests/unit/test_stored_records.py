@@ -1,0 +1,60 @@
+"""Real records of each released format open, whole, with the verdict that they had."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from jupyter_tfwatch import postmortem
+from jupyter_tfwatch.record.schema import VERSION
+from jupyter_tfwatch.report import document
+
+RECORDS = Path(__file__).parents[1] / "records"
+EXPECTED = {
+    "v1/kernel-out-of-memory": ("out-of-memory", "confirmed", "X = X / 255.0", "float64 copy"),
+    "v1/kernel-late-segfault": ("segfault", "confirmed", "np.lib", "model-53.keras"),
+    "v1/kernel-lost-worker": ("worker-lost", "confirmed", "model.fit", "Contact was lost"),
+    "v1/slurm-time-limit": ("time-limit", "confirmed", "time.sleep(600)", "--time=0:02:00"),
+    "v1/slurm-segfault": ("segfault", "confirmed", "ctypes.string_at(0)", "slurm 2"),
+    "v1/slurm-cancelled": ("killed", "confirmed", "time.sleep(600)", "the job was cancelled"),
+    "v1/slurm-preempted": ("preempted", "confirmed", "time.sleep(600)", "took the machine back"),
+    "v1/slurm-ranks": (
+        "segfault",
+        "confirmed",
+        "ctypes.string_at(0)",
+        "rank 1 on node1 failed first",
+    ),
+}
+
+
+def opened(name, tmp_path):
+    return postmortem.Store(str(shutil.copytree(RECORDS / name, tmp_path / "store")))
+
+
+def test_every_stored_record_and_format_is_checked():
+    stored = {f"{each.parent.name}/{each.name}" for each in RECORDS.glob("v*/*")}
+    assert stored == set(EXPECTED)
+    assert {name.partition("/")[0] for name in stored} == {f"v{n + 1}" for n in range(VERSION)}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_stored_record(name, tmp_path):
+    cause, confidence, line, phrase = EXPECTED[name]
+    found = opened(name, tmp_path).report()
+    report = document.to_json(found)
+    assert (report["cause"], report["confidence"]) == (cause, confidence)
+    assert report["location"]["source"].startswith(line)
+    assert phrase in postmortem.render(found, "text")
+    assert "unreadable" not in " ".join(report["not_checked"])
+
+
+def test_slurms_time_limit_is_known_even_if_nothing_lived_to_see_it(tmp_path):
+    store = opened("v1/slurm-time-limit", tmp_path)
+    for name in ("exit.json", "parent-exit.json", "native.txt"):
+        for path in tmp_path.glob(f"store/runs/*/{name}"):
+            path.unlink()
+    for path in tmp_path.glob("store/runs/*/*"):
+        os.utime(path, (0, 0))
+    verdict = store.report().verdict
+    assert (verdict.cause, verdict.confidence) == ("time-limit", "likely")
