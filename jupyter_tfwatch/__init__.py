@@ -34,9 +34,9 @@ def watch(label: str | None = None) -> AbstractContextManager[None]:
 
     If the process dies inside the block, ``tfwatch report`` says why, under ``label``.
     """
-    from jupyter_tfwatch.batch import inside
+    from jupyter_tfwatch.batch.inside import watch_block
 
-    return inside.watch(label)
+    return watch_block(label)
 
 
 def _jupyter_server_extension_points() -> list[dict[str, str]]:

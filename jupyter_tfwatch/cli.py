@@ -1,6 +1,7 @@
 """The `tfwatch` command."""
 
 import argparse
+import contextlib
 import json
 import os
 import sys
@@ -21,6 +22,13 @@ class CommandError(Exception):
     def __init__(self, message: object, status: int = 2) -> None:
         super().__init__(str(message))
         self.status = status
+
+
+def _amount(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if float(text) >= 0:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a number, 0 or more, not {text!r}")
 
 
 def _add_format_options(parser: argparse.ArgumentParser) -> None:
@@ -64,6 +72,12 @@ def _parser() -> argparse.ArgumentParser:
     command("enable", _enable, "load tfwatch in every IPython kernel from now on")
     command("disable", _disable, "undo `tfwatch enable`")
     command("doctor", _doctor, "check what works on this machine")
+
+    clean = command("clean", _clean, "delete old runs; running ones are always kept")
+    clean.add_argument("--days", type=_amount, help="keep this many days (default 30)")
+    clean.add_argument("--mb", type=_amount, help="keep this many megabytes (default 200)")
+    clean.add_argument("--all", action="store_true", help="delete every run that has ended")
+    clean.add_argument("--dry-run", action="store_true", help="only say what would be deleted")
 
     demo = command("demo", _demo, "open JupyterLab on a notebook of harmless deaths")
     demo.epilog = "Other options are passed on to JupyterLab."
@@ -163,6 +177,26 @@ def _doctor(options: argparse.Namespace) -> int:
             print(f"{'':<24}{check.remedy}")
         failed |= check.status == doctor.FAIL
     return int(failed)
+
+
+def _clean(options: argparse.Namespace) -> int:
+    from jupyter_tfwatch.diagnose import words
+    from jupyter_tfwatch.probes import identity
+    from jupyter_tfwatch.record import paths, retention
+
+    try:
+        days, megabytes = retention.configured()
+    except ValueError as error:
+        raise CommandError(error) from error
+    days = 0 if options.all else days if options.days is None else options.days
+    megabytes = megabytes if options.mb is None else options.mb
+    store = paths.store_dir()
+    surplus = retention.surplus(store, identity.run_is_live, days, megabytes)
+    for run in () if options.dry_run else surplus:
+        retention.delete(store, run.id)
+    amount = f"{words.count(len(surplus), 'run')} ({words.size(sum(run.bytes for run in surplus))})"
+    print(f"{'Would delete' if options.dry_run else 'Deleted'} {amount} from {store}.")
+    return 0
 
 
 def _demo(options: argparse.Namespace) -> int:

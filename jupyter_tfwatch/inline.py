@@ -2,12 +2,14 @@
 
 import contextlib
 import dataclasses
+import sys
+import threading
 from typing import TYPE_CHECKING, Any
 
 from jupyter_tfwatch.kernel.session import Session
 from jupyter_tfwatch.probes import identity
-from jupyter_tfwatch.record import entries, marks, paths, retention
-from jupyter_tfwatch.record.schema import Failure, Header
+from jupyter_tfwatch.record import entries, marks, page, paths, retention
+from jupyter_tfwatch.record.schema import Alert, Failure, Header
 
 if TYPE_CHECKING:
     from jupyter_tfwatch.record.reader import Record
@@ -111,7 +113,33 @@ def show_cell_summary(shell: Any, session: Session, since: float, label: str | N
     show(shell, *cell_summary.write(facts, since, label))
 
 
-def status(session: Session) -> str:
+class AlertPrinter:
+    """Early warnings go into the running cell, unless a JupyterLab panel is showing them."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._stream = sys.stderr  # later it may be redirected into the user's own capture
+        self._lock = threading.Lock()
+        self._printed = 0
+
+    def skip(self) -> int:
+        """How many are new."""
+        with self._lock:
+            before, self._printed = self._printed, self._session.page.slots[page.ALERTS]
+            return self._printed - before
+
+    def print_new(self) -> None:
+        session = self._session
+        count = self.skip() if session.page.slots[page.BUSY] else 0
+        if count and not marks.has_panel(session.store, session.id):
+            from jupyter_tfwatch.report import alerts
+
+            for alert in entries.read_log(session.directory, paths.ALERTS)[0][-count:]:
+                if isinstance(alert, Alert):
+                    print(f"tfwatch: {alerts.sentence(alert)}", file=self._stream, flush=True)
+
+
+def status(session: Session, guarding: bool) -> str:
     from jupyter_tfwatch.diagnose.words import size
 
     header, probe = session.header, session.probe()
@@ -123,6 +151,7 @@ def status(session: Session) -> str:
     lines += [
         f"  Stack    {'read from outside' if session.layout else 'sampled by a thread'}",
         f"  Native   {'handler installed' if header.native_handler else 'no handler'}",
+        f"  Guard    {'on' if guarding else 'off'}",
         f"  Store    {session.store}",
         *(f"  Problem  {each.where}: {each.error}" for each in session.hooks.errors),
     ]

@@ -1,11 +1,12 @@
 """The way in from IPython: loading, unloading, %tfwatch and %%tfwatch."""
 
 import contextlib
+import dataclasses
 import importlib
 import re
 import sys
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from IPython.core.error import UsageError
 
@@ -15,7 +16,11 @@ from jupyter_tfwatch.kernel import session as sessions
 from jupyter_tfwatch.kernel.cells import CellRecorder, Finished
 from jupyter_tfwatch.kernel.keras import KerasRecorder
 from jupyter_tfwatch.kernel.namespace import NamespaceRecorder
+from jupyter_tfwatch.kernel.supervisor import Supervisor
 from jupyter_tfwatch.record import page
+
+if TYPE_CHECKING:
+    from jupyter_tfwatch.kernel.guard import Guard
 
 NAMES = ("tfwatch", "jupyter_tfwatch")
 
@@ -115,6 +120,11 @@ class Extension:
         self._namespace = NamespaceRecorder(session, lambda: shell.user_ns)
         self._failures = failures.FailureRecorder(session, lambda: shell.user_ns)
         KerasRecorder(session, lambda rss_bytes: None)
+        self._guard: Guard | None = None
+        self._always_guarding = False
+        self._supervisor = Supervisor(session)
+        self._alerts = inline.AlertPrinter(session)
+        session.hooks.attempt(self._supervisor.start_thread, self._alerts.print_new)
         if frontend.is_kernel(shell):
             session.hooks.before(shell.kernel, "do_shutdown", self._note_shutdown)
         _remove_magics(shell)
@@ -137,12 +147,30 @@ class Extension:
             inline.show_unseen_death(self._shell, self.session)
 
     def _cell_started(self, source: str) -> str | None:
-        match, label = _CELL_MAGIC.match(source), None
+        match, label, guarded = _CELL_MAGIC.match(source), None, False
         if match:
             with contextlib.suppress(UsageError):
-                label, _ = _options(match[1] or "")
+                label, guarded = _options(match[1] or "")
                 self._watch_closely()
+        if guarded or self._always_guarding:
+            self.session.hooks.attempt(self._arm_guard)
         return label
+
+    def _arm_guard(self) -> bool:
+        from jupyter_tfwatch.kernel import guard
+
+        if problem := guard.unavailable():
+            print(problem, file=sys.stderr)
+            return False
+        self._guard = self._guard or guard.Guard(self.session)
+        self._guard.arm()
+        return True
+
+    def _switch_guard(self, on: bool) -> None:
+        self._always_guarding = on and self._arm_guard()
+        if self._guard and not on:
+            self._guard.disarm()
+        print(f"tfwatch's guard is {'on' if self._always_guarding else 'off'}.")
 
     def _watch_closely(self) -> None:
         self._summarising = True
@@ -151,15 +179,25 @@ class Extension:
     def _cell_finished(self, finished: Finished) -> None:
         attempt, cell = self.session.hooks.attempt, finished.cell
         summarising, self._summarising = self._summarising, False
+        guarded = bool(self._guard and self._guard.armed)
+        if self._guard:
+            attempt(self._guard.disarm)
         attempt(self._namespace.record, finished.rss_bytes)
-        if finished.error is not None:
-            attempt(self._explain, finished.error)
+        if finished.error is None:
+            attempt(self._alerts.print_new)
+        else:
+            self._alerts.skip()  # too late for a warning
+            attempt(self._explain, finished.error, guarded)
         if summarising:
             attempt(inline.show_cell_summary, self._shell, self.session, cell.t, cell.label)
         attempt(self.show_unseen_death)
+        if problem := self._supervisor.new_problem():
+            print(problem, file=sys.stderr)
 
-    def _explain(self, error: BaseException) -> None:
+    def _explain(self, error: BaseException, guarded: bool) -> None:
         if failure := self._failures.if_serious(error, inline.is_serious):
+            if guarded and isinstance(error, MemoryError):
+                failure = dataclasses.replace(failure, guarded=True)
             kept = self._failures.keep(failure)
             with self._failures.room_to_work():
                 inline.show_failure(self._shell, self.session, failure, kept)
@@ -174,7 +212,9 @@ class Extension:
         """
         match line.split():
             case [] | ["status"]:
-                print(inline.status(self.session))
+                print(inline.status(self.session, self._always_guarding))
+            case ["guard", "on" | "off" as state]:
+                self._switch_guard(state == "on")
             case ["list"]:
                 self._read_store(None, listing=True)
             case ["report", *wanted] if len(wanted) <= 1:
@@ -215,5 +255,5 @@ class Extension:
         """
         # Reached only through run_cell_magic, or with a bad option: see _run_in_place.
         _options(line)
-        self._watch_closely()
+        self._cell_started(f"%%tfwatch {line}")
         self._shell.run_cell(cell)

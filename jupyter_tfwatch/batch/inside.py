@@ -13,6 +13,7 @@ from jupyter_tfwatch.kernel import failures
 from jupyter_tfwatch.kernel import session as sessions
 from jupyter_tfwatch.kernel.keras import KerasRecorder
 from jupyter_tfwatch.kernel.namespace import NamespaceRecorder
+from jupyter_tfwatch.kernel.supervisor import Supervisor
 from jupyter_tfwatch.probes import job, process
 from jupyter_tfwatch.record import entries, paths, writer
 from jupyter_tfwatch.record.schema import Cell, Failure
@@ -35,6 +36,7 @@ class ProgramWatch:
         self._job = session.header.job
         self._namespace = NamespaceRecorder(session, _main_globals)
         self._failures = failures.FailureRecorder(session, _main_globals)
+        self._supervisor, self._alerts = Supervisor(session), inline.AlertPrinter(session)
         KerasRecorder(session, self._milestone)
         session.hooks.attempt(self._record_script, script or "")
         session.set_busy()
@@ -48,6 +50,8 @@ class ProgramWatch:
 
     def _milestone(self, rss_bytes: int | None) -> None:
         self._namespace.record(rss_bytes)
+        self._supervisor.check()
+        self._alerts.print_new()
         # Many scripts set TF_CONFIG themselves.
         latest = job.identify(os.environ)
         if latest and latest != self._job:
@@ -55,6 +59,7 @@ class ProgramWatch:
             self.session.events.append(latest, keep="job")
 
     def serious(self, error: BaseException, fatal: bool) -> Failure | None:
+        self._alerts.skip()  # too late for a warning
         self._milestone(process.own_usage()[0])
         return self._failures.if_serious(error, inline.is_serious, fatal)
 
@@ -64,6 +69,7 @@ class ProgramWatch:
 
     def at_exit(self) -> None:
         error = getattr(sys, "last_value", None)  # set by an uncaught exception
+        self._alerts.skip()
         self._milestone(None)
         if isinstance(error, BaseException) and (failure := self.serious(error, fatal=True)):
             with self._failures.room_to_work():
@@ -84,7 +90,7 @@ def watch_whole_program(run_id: str, script: str) -> None:
 
 
 @contextlib.contextmanager
-def watch(label: str | None) -> Iterator[None]:
+def watch_block(label: str | None) -> Iterator[None]:
     script = getattr(sys.modules.get("__main__"), "__file__", None)
     watching = _start(script, label=None if label is None else str(label))
     try:

@@ -1,6 +1,7 @@
 """A record, arranged for the rules to ask questions of."""
 
 import dataclasses
+import itertools
 import re
 from functools import cached_property
 
@@ -13,7 +14,9 @@ from jupyter_tfwatch.record.schema import (
     Capture,
     Cell,
     Closing,
+    Epoch,
     Failure,
+    Fit,
     Frame,
     Job,
     Limits,
@@ -166,6 +169,14 @@ class Facts:
         """The code that has run lately, newest first, without comments."""
         recent = "\n".join(cell.source for cell in self.record.all(Cell)[:-50:-1])
         return re.sub(r"#.*", "", recent)
+
+    @cached_property
+    def epochs(self) -> list[Epoch]:
+        """The finished epochs of the fit that was running."""
+        fit = self.record.last(Fit)
+        found = [each for each in self.record.all(Epoch) if fit and each.t >= fit.t]
+        consecutive = all(b.epoch == a.epoch + 1 for a, b in itertools.pairwise(found))
+        return found if self.progress and consecutive else []
 
     def stack_mentions(self, *parts: str) -> bool:
         return any(part in (each.file or "") for each in self.stack for part in parts)

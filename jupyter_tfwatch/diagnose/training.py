@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from jupyter_tfwatch.diagnose import trends, words
+from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.facts import Facts
+from jupyter_tfwatch.record import derived
 from jupyter_tfwatch.record.schema import Checkpoint, Fit
 
 
 def evidence(facts: Facts, cause: str) -> Iterator[str]:
-    fit, epochs = facts.record.last(Fit), trends.epochs_of_last_fit(facts)
+    fit, epochs = facts.record.last(Fit), facts.epochs
     if facts.progress is None:
         return
     details = []
@@ -25,7 +26,7 @@ def evidence(facts: Facts, cause: str) -> Iterator[str]:
 
 
 def _per_epoch(facts: Facts) -> str:
-    epochs = trends.epochs_of_last_fit(facts)[1:]  # the first includes tracing and compiling
+    epochs = facts.epochs[1:]  # the first includes tracing and compiling
     grew, level = [], []
     for name, values, least, spell in (
         ("memory", [each.rss_bytes for each in epochs], words.MIB, words.size),
@@ -35,7 +36,7 @@ def _per_epoch(facts: Facts) -> str:
         first, last = values[0], values[-1]
         if first is None or last is None:
             continue
-        if growth := trends.steady_growth(values, least):
+        if growth := derived.steady_growth(values, least):
             grew.append(f"{name} grew by {spell(max(1, growth))} per epoch (to {spell(last)})")
         else:
             level.append(f"{name} ({spell(first)} to {spell(last)})")

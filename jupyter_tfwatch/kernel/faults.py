@@ -29,8 +29,7 @@ def native_library() -> ctypes.CDLL | None:
 
 
 def _runtime_owns_segv() -> bool:
-    caught = procfs.read("/proc/self/status").partition(b"SigCgt:")[2].split(None, 1)
-    if not caught or not int(caught[0], 16) >> (signal.SIGSEGV - 1) & 1:
+    if not procfs.catches("self", signal.SIGSEGV):
         return False
     maps = procfs.read("/proc/self/maps")
     return any(name in maps for name in _RUNTIMES_THAT_FAULT)

@@ -115,10 +115,13 @@ class Session:
             fallback.start(self.directory, self.page, hooks, self.note_write_error)
         self._watch_exits()
 
+    @property
+    def declared_limit(self) -> str | None:
+        return self.header.variables.get("MEM_LIMIT")
+
     def probe(self) -> process.Probe:
         """For a measurement of our own, which does not wait for the watcher."""
-        header = self.header
-        return process.probe_for(os.getpid(), header.cwd, header.variables.get("MEM_LIMIT"))
+        return process.probe_for(os.getpid(), self.header.cwd, self.declared_limit)
 
     def _take_first_sample(self) -> None:
         # The next cell may already be allocating by the time the watcher has started.

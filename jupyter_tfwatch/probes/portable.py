@@ -23,9 +23,6 @@ class PsutilProbe:
     def oom_kills(self) -> int | None:
         return None
 
-    def expire_limits(self) -> None:
-        """The host's memory, the only limit known here, does not change."""
-
     def sample(self, gpu_bytes: int | None = None) -> Sample | None:
         if self._process is None:
             return None

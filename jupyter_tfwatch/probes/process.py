@@ -29,13 +29,10 @@ class Probe(Protocol):
 
     def oom_kills(self) -> int | None: ...
 
-    def expire_limits(self) -> None: ...
-
 
 def probe_for(pid: int, cwd: str, declared_limit: str | None = None) -> Probe:
-    declared_bytes = limits.parse_size(declared_limit) if declared_limit else None
     if procfs.AVAILABLE:
-        return ProcfsProbe(pid, cwd, declared_bytes)
+        return ProcfsProbe(pid, cwd, declared_limit)
     from jupyter_tfwatch.probes.portable import PsutilProbe
 
     return PsutilProbe(pid, cwd)
@@ -81,8 +78,11 @@ def _disk(path: str) -> tuple[int | None, int | None]:
 
 
 class ProcfsProbe:
-    def __init__(self, pid: int, cwd: str, declared_bytes: int | None) -> None:
-        self._pid, self._cwd, self._declared_bytes = pid, cwd, declared_bytes
+    def __init__(
+        self, pid: int, cwd: str, declared_limit: str | None, ignored_limit: str = ""
+    ) -> None:
+        self._pid, self._cwd = pid, cwd
+        self._declared_bytes = limits.parse_size(declared_limit) if declared_limit else None
         self._stat = procfs.Held(f"/proc/{pid}/stat")
         self._status = procfs.Held(f"/proc/{pid}/status")
         self._family = Family(pid)
@@ -93,21 +93,22 @@ class ProcfsProbe:
         self._maps_read_at_bytes = -1
         self._started = time.monotonic()
         self.libraries: set[str] = set()
-        self.ignored_limit = ""  # the guard's own RLIMIT_DATA is not the user's limit
+        self._ignored_limit = ignored_limit  # the guard's own RLIMIT_DATA is not the user's limit
         self._read_limits()
 
     def _read_limits(self) -> None:
         self.limit_probe = limits.LimitProbe(
             self._pid, lambda: self._rss_bytes + self._children_bytes, self._declared_bytes
         )
-        self._pool = self.limit_probe.binding(self.ignored_limit)
+        self._pool = self.limit_probe.binding(self._ignored_limit)
         self.limits = self.limit_probe.describe(self._pool)
         # A launcher may still be moving a young process into its cgroup.
         now = time.monotonic()
         self._limits_due = now + min(_LIMITS_EVERY_S, now - self._started)
 
-    def expire_limits(self) -> None:
-        self._limits_due = 0
+    def ignore_limit(self, kind: str) -> None:
+        self._ignored_limit, self._measured_at = kind, None
+        self._read_limits()
 
     @property
     def descendants(self) -> list[int]:
@@ -181,7 +182,7 @@ class ProcfsProbe:
         self._measured_at = None  # others may have used the pool without moving this process
         if thorough or time.monotonic() >= self._limits_due:
             self._read_limits()
-        elif (pool := self.limit_probe.binding(self.ignored_limit)) is not self._pool:
+        elif (pool := self.limit_probe.binding(self._ignored_limit)) is not self._pool:
             self._pool, self.limits = pool, self.limit_probe.describe(pool)
 
     def _limited_folder(self) -> str | None:

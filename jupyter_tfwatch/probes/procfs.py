@@ -132,5 +132,10 @@ def parse_stat(data: bytes) -> Stat | None:
         return None
 
 
+def catches(pid: int | str, signal_number: int) -> bool:
+    mask = read(f"/proc/{pid}/status").partition(b"SigCgt:")[2].split(None, 1)
+    return bool(mask and int(mask[0], 16) >> (signal_number - 1) & 1)
+
+
 def stat(pid: int | str) -> Stat | None:
     return parse_stat(read(f"/proc/{pid}/stat"))

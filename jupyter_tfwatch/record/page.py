@@ -15,6 +15,7 @@ from jupyter_tfwatch.record.schema import Progress
     BUSY,  # the running cell's serial number, or 0
     FINE,
     GUARD,
+    USERS_DATA_LIMIT,  # RLIMIT_DATA as it was before the guard
     GENERATION,  # a watcher ends when this is no longer its own number
     CELL_THREAD,
     PHASE,
@@ -27,11 +28,12 @@ from jupyter_tfwatch.record.schema import Progress
     # Written by the watcher.
     BEAT,
     WATCHER_PID,
+    WATCHER_TICKS,
     CAPTURES,
     WRITE_ERRNO,
     ALERTS,
     GUARD_TRIP,
-) = range(18)
+) = range(20)
 
 PHASES = ("", "train", "validation", "evaluate", "predict")
 GUARDED = ("", "memory", "threads")

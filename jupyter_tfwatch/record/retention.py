@@ -74,6 +74,8 @@ def delete(store: str, run_id: str) -> None:
                     os.unlink(os.path.join(directory, name))
             os.rmdir(directory)
     marks.remove(store, run_id)
+    with contextlib.suppress(FileNotFoundError):  # the cache holds the run's headline and line
+        os.unlink(os.path.join(store, "index.json"))
 
 
 def surplus(

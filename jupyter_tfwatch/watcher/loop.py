@@ -6,23 +6,25 @@ import select
 import time
 
 from jupyter_tfwatch.probes import exit as exit_probe
-from jupyter_tfwatch.probes import identity, process, source
+from jupyter_tfwatch.probes import identity, process
 from jupyter_tfwatch.probes.environment import EnvironmentProbe
 from jupyter_tfwatch.probes.memory import Memory
 from jupyter_tfwatch.probes.stack import StackReader
-from jupyter_tfwatch.record import entries, ownership, page, paths, writer
+from jupyter_tfwatch.record import entries, page, paths, writer
 from jupyter_tfwatch.record.handover import Handover
-from jupyter_tfwatch.record.schema import Closing, Exit, Header, Sample, Sources, Statement
-from jupyter_tfwatch.watcher import chores, pace
+from jupyter_tfwatch.record.schema import Exit, Header, Sample, Statement
+from jupyter_tfwatch.watcher import chores, pace, remains
 from jupyter_tfwatch.watcher.children import ChildWatch
 from jupyter_tfwatch.watcher.gpu import GpuWatch
 from jupyter_tfwatch.watcher.group import GroupListener
+from jupyter_tfwatch.watcher.protection import Protection
 from jupyter_tfwatch.watcher.samples import SampleLog, now
 from jupyter_tfwatch.watcher.stacks import StackWatch
 
 _SURVEY_BUSY_S = 1.0
 _SURVEY_IDLE_S = 5.0
 _URGENT_S = 2.0
+_ALWAYS_FASTEST = os.environ.get("TFWATCH_PACE") == "fastest"  # for soak tests
 
 
 class Watcher:
@@ -37,8 +39,9 @@ class Watcher:
         self._header = header
         self._page = _open_page(handover)
         self._slots = self._page.slots
-        self._slots[page.WATCHER_PID] = os.getpid()
-        self._write(paths.WATCHER, identity.identify(os.getpid()))
+        me = identity.identify(os.getpid())
+        self._slots[page.WATCHER_PID], self._slots[page.WATCHER_TICKS] = me.pid, me.start_ticks
+        self._write(paths.WATCHER, me)
         pid, declared = header.process.pid, header.variables.get("MEM_LIMIT")
         self._probe = process.probe_for(pid, header.cwd, declared)
         self._notes = writer.Log(directory, paths.NOTES, self._on_error)
@@ -60,6 +63,7 @@ class Watcher:
         self._eager_until = time.monotonic() + pace.EAGER_FOR_S
         self._oom_counter_rose_at = 0.0
         self._cell = 0
+        self._protection = Protection(directory, header, self._probe, self._page, self._on_error)
 
     def _on_error(self, error: OSError) -> None:
         self._slots[page.WRITE_ERRNO] = error.errno or 0
@@ -102,9 +106,12 @@ class Watcher:
         if self._stacks:
             self._stacks.follow(before, sample, cell, self._cell_thread(), urgent)
         self._samples.add(sample)
-        self._samples.add_progress(self._page.progress(sample.t))
+        progress = self._page.progress(sample.t)
+        self._samples.add_progress(progress)
         if self._survey_is_due(sample):
             self._survey(sample)
+        if self._protection.follow(sample, progress) or _ALWAYS_FASTEST:
+            return pace.FASTEST_S
         fine = bool(self._slots[page.FINE]) or time.monotonic() < self._eager_until
         return pace.interval_s(before, sample, self._busy, fine)
 
@@ -137,6 +144,7 @@ class Watcher:
                 self._probe.libraries |= process.read_maps(pid)[1]
         self._samples.add_survey(survey, self._probe.limits)
         self._children.follow(self._probe.descendants)
+        self._protection.surveyed(sample, survey)
         self._surveyed = sample
         self._survey_cost_s = min(0.02, (self._survey_cost_s + time.thread_time() - start) / 2)
         if environment := self._environment.changed(self._probe.libraries):
@@ -174,15 +182,11 @@ class Watcher:
             self._notes.append(ended, keep="child")
 
     def _capture(self) -> None:
-        from jupyter_tfwatch.record import dumps
-
-        text = entries.read_bytes(os.path.join(self._directory, paths.NATIVE))
-        fault = dumps.parse_native(text.decode(errors="replace"))
         sample = self._probe.sample(self._gpu.used_bytes())
         if sample:
             self._samples.add(sample)
             if self._stacks:
-                pthread = fault.pthread if fault else 0
+                pthread = remains.faulting_pthread(self._directory)
                 self._stacks.capture(pthread, self._cell_thread(), sample.threads)
             self._survey(sample, thorough=True)
         self._slots[page.CAPTURES] += 1
@@ -204,43 +208,16 @@ class Watcher:
                 self._wait(0.05)
         code, signal = exit_probe.status_of(watched, pid_fd)
         self._wait(0)  # a wrapper's child has ended just before it
-        self._keep_last_words()
-        self._keep_sources(ended_at)
+        remains.keep_last_words(self._handover)
+        frames = [*self._stacks.frames, *self._stacks.captured] if self._stacks else []
+        sources = remains.sources(self._directory, self._header, frames, ended_at)
+        if sources.lines:
+            self._write(paths.SOURCES, sources)
         self._gpu.finish()
         if self._surveyed is None and (environment := self._environment.changed(set())):
             self._write(paths.ENVIRONMENT, environment)
         own = exit_probe.signal_name(self._own_signals[-1]) if self._own_signals else None
         self._write(paths.EXIT, Exit(ended_at, code, signal, oom_kills, group_signals, own))
-
-    def _keep_last_words(self) -> None:
-        """What the kernel's own thread had not yet moved from the pipe."""
-        fd = self._handover.stderr_fd
-        if fd is None:
-            return
-        if self._handover.stderr_is_relayed:
-            deadline = time.monotonic() + 1
-            unread = select.poll()
-            unread.register(fd, select.POLLIN)
-            while any(e & select.POLLIN for _, e in unread.poll(0)) and time.monotonic() < deadline:
-                time.sleep(0.005)
-            return
-        with contextlib.suppress(OSError):
-            os.set_blocking(fd, False)
-            if words := os.read(fd, 2**20):
-                writer.replace_file(os.path.join(self._directory, paths.LAST_WORDS), words)
-
-    def _keep_sources(self, ended_at: float) -> None:
-        from jupyter_tfwatch.record import dumps
-
-        frames = [*self._stacks.frames, *self._stacks.captured] if self._stacks else []
-        text = entries.read_bytes(os.path.join(self._directory, paths.FAULTHANDLER))
-        if dump := dumps.parse_dump(text.decode(errors="replace")):
-            frames += dump.current
-        if closing := entries.read_entry(self._directory, paths.CLOSING, Closing):
-            frames += closing.frames
-        users = ownership.users_frames(frames, self._header.library_roots)
-        if lines := source.lines_of(users, self._header.cwd, ended_at):
-            self._write(paths.SOURCES, Sources(lines))
 
 
 def _open_page(handover: Handover) -> page.Page:

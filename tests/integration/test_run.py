@@ -9,7 +9,6 @@ import sys
 
 import pexpect
 import pytest
-
 from support import limits
 from support.browser import write_notebook
 from support.kernels import wait_for

@@ -228,3 +228,19 @@ def test_the_inline_report_survives_an_untrusted_notebook(tab, workspace):
     expect(output).to_contain_text("Segmentation fault")
     expect(output.locator("div").first).to_have_css("border-left-width", "4px")
     tab.page.wait_for_function("document.querySelector('.jp-RenderedHTML img').naturalWidth > 0")
+
+
+def test_an_early_warning_appears_in_lab_and_not_in_the_cell(tab, lab, workspace):
+    with limits.memory_limit(400) as limit:
+        lab.add_kernelspec("limited", limit.prefix)
+        cells = [LOAD, "kept = b'x' * 325_000_000\nimport time; time.sleep(3); 'finished'"]
+        write_notebook(workspace.cwd / "a.ipynb", cells, "limited")
+        tab.open("a.ipynb").command("notebook:run-cell-and-select-next")
+        expect(tab.page.locator(".tfw-status")).to_contain_text(re.compile("^Watched"))
+        tab.command("notebook:run-cell")
+        expect(tab.toasts).to_contain_text("close to the limit")
+        expect(tab.cells.nth(1).locator(".jp-OutputArea")).to_have_text(
+            re.compile(r"^\[2\]:'finished'$")
+        )
+        expect(tab.toasts).to_have_count(1)
+        lab.call("DELETE", f"api/sessions/{lab.call('GET', 'api/sessions')[0]['id']}")

@@ -8,11 +8,11 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
+from support import gpu
 
 from jupyter_tfwatch import cli, postmortem
 from jupyter_tfwatch.diagnose import signatures
 from jupyter_tfwatch.logs import explain, reading
-from support import gpu
 
 CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "data/logs.jsonl").open()]
 TRAINING = [line for n in (1, 2, 3) for line in (f"Epoch {n}/9", "20/20 [======] - loss: 0.3")]

@@ -5,9 +5,10 @@ import math
 import re
 from collections.abc import Iterator
 
-from jupyter_tfwatch.diagnose import trends, words
+from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.facts import Facts
 from jupyter_tfwatch.diagnose.words import MIB, size
+from jupyter_tfwatch.record import derived
 from jupyter_tfwatch.record.schema import CellEnd, Fit, Sample, Stack
 
 Part = tuple[str | None, str | None]  # a piece of evidence, and a fix
@@ -142,10 +143,10 @@ def _promotion(facts: Facts, request: int | None) -> Iterator[Part]:
 
 def _steady_growth(facts: Facts) -> Iterator[Part]:
     least = 0.003 * (facts.limits.memory_bytes or 0) + MIB // 4
-    epochs = trends.epochs_of_last_fit(facts)
+    epochs = facts.epochs
     fits = list({each.model_number: each for each in facts.record.all(Fit)}.values())[-20:]
     cells = facts.record.all(CellEnd)[-6:]
-    if per_epoch := trends.steady_growth(
+    if per_epoch := derived.steady_growth(
         [e.rss_bytes for e in epochs], least / max(1, len(epochs) / 20)
     ):
         yield (
@@ -153,13 +154,13 @@ def _steady_growth(facts: Facts) -> Iterator[Part]:
             "Something keeps data from every epoch. Look for a callback or generator that appends "
             "to a list, or calls model.predict() (use model(x) for small inputs).",
         )
-    elif per_model := trends.steady_growth([each.rss_bytes for each in fits], least):
+    elif per_model := derived.steady_growth([each.rss_bytes for each in fits], least):
         yield (
             f"Memory grew steadily: +{size(per_model)} with each of {len(fits)} models.",
             "Call keras.backend.clear_session() before building each model, and keep no "
             "reference to the old ones.",
         )
-    elif per_cell := trends.steady_growth([each.rss_bytes for each in cells[1:]], 5 * least):
+    elif per_cell := derived.steady_growth([each.rss_bytes for each in cells[1:]], 5 * least):
         yield (
             f"Memory grew steadily: +{size(per_cell)} per cell over the last {len(cells)} cells.",
             "Each run of a cell leaves data behind: `del` the results that you no longer need.",

@@ -46,7 +46,6 @@ def find(facts: Facts) -> Iterator[Finding]:
             told or whole_job,
             tuple(evidence),
             _more_time(facts),
-            adds_to_usual_fixes=True,
         )
     elif job.state in ("PREEMPTED", "REQUEUED", "NODE_FAIL"):
         clause = f"{name} took the machine back from job {job.id}"
@@ -73,4 +72,5 @@ def _more_time(facts: Facts) -> tuple[str, ...]:
     if progress and progress.epoch and progress.epochs:
         factor = max(1.1, 1.1 * progress.epochs / max(0.5, progress.epoch - 1))
     hours, minutes = divmod(int(job.time_limit_s * factor / 60 + 0.99), 60)
-    return (_MORE_TIME[job.scheduler].format(hours=hours, minutes=minutes),)
+    more = _MORE_TIME[job.scheduler].format(hours=hours, minutes=minutes)
+    return more, "Or save checkpoints, and continue in a new job."

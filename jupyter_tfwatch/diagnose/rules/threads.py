@@ -2,60 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.causes import headline
 from jupyter_tfwatch.diagnose.facts import Facts
 from jupyter_tfwatch.diagnose.model import DECISIVE, SPECIFIC, Finding, Place
+from jupyter_tfwatch.record import derived
+from jupyter_tfwatch.record.derived import Bound
 from jupyter_tfwatch.record.schema import Bucket, StackGroup, Threads
 
 CAUSE = "thread-limit"
-_MAPS_PER_THREAD = 2
-
-
-@dataclass(frozen=True)
-class Bound:
-    name: str
-    used: int
-    limit: int
-    threads: int  # roughly how many threads it allows this process
-    unit: str = "tasks"
-
-    @property
-    def fullness(self) -> float:
-        return self.used / self.limit
 
 
 def tightest(facts: Facts) -> Bound | None:
-    sample, survey, limits = facts.sample, facts.survey, facts.limits
-    if sample is None or survey is None:
+    if facts.sample is None or facts.survey is None:
         return None
-    own, bounds = sample.threads, []
-    for name, used, limit in (
-        ("the container's limit on threads (pids.max)", survey.cgroup_tasks, limits.cgroup_tasks),
-        (
-            "the user's limit (ulimit -u)",
-            own,
-            limits.user_tasks if limits.user_tasks_bind else None,
-        ),
-        ("the system's limit (kernel.threads-max)", survey.host_tasks, limits.threads_max),
-        ("the system's limit (kernel.pid_max)", survey.host_tasks, limits.pid_max),
-    ):
-        if limit and limit > 0:
-            used = max(used or 0, own)
-            bounds.append(Bound(name, used, limit, limit - used + own))
-    if survey.maps and (limits.max_map_count or 0) > 0 and limits.max_map_count:
-        room = (limits.max_map_count - survey.maps) // _MAPS_PER_THREAD
-        name = "the limit on memory maps (vm.max_map_count)"
-        bounds.append(Bound(name, survey.maps, limits.max_map_count, own + room, "maps"))
-    if sample.mapped_bytes and (space := (limits.address_space_bytes or 0) // words.MIB) > 0:
-        mapped = sample.mapped_bytes // words.MIB
-        room = (space - mapped) * words.MIB // max(words.MIB, limits.stack_bytes or 8 * words.MIB)
-        bounds.append(
-            Bound("the address-space limit (ulimit -v)", mapped, space, own + room, "MiB")
-        )
-    return min(bounds, key=lambda each: each.threads, default=None)
+    return derived.thread_bound(facts.sample, facts.survey, facts.limits)
 
 
 def find(facts: Facts) -> Iterator[Finding]:
@@ -107,7 +69,11 @@ def _limit(facts: Facts, reached: Bound | None) -> Iterator[str]:
     if reached is None:
         yield "No limit that tfwatch can read was near; a user's limit counts all their processes."
         return
-    why = f" Each thread takes about {_MAPS_PER_THREAD} maps." if reached.unit == "maps" else ""
+    why = (
+        f" Each thread takes about {derived.MAPS_PER_THREAD} maps."
+        if reached.unit == "maps"
+        else ""
+    )
     yield f"It used {reached.used:,} of {reached.limit:,} {reached.unit} under {reached.name}.{why}"
     allowed = facts.limits.user_tasks
     if "ulimit -u" not in reached.name and allowed and allowed > reached.threads:

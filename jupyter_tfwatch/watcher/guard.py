@@ -1,0 +1,67 @@
+"""The watcher's half of the guard: see kernel/guard.py."""
+
+import contextlib
+import os
+import resource
+
+from jupyter_tfwatch.probes import headroom, procfs
+from jupyter_tfwatch.probes.process import ProcfsProbe
+from jupyter_tfwatch.record import page
+from jupyter_tfwatch.record.schema import Sample
+
+_REGROWTH_BYTES = 8 * 2**20
+_THREAD_SHARE = 0.8
+
+
+class GuardWatch:
+    def __init__(self, pid: int, probe: ProcfsProbe, shared: page.Page) -> None:
+        self._pid, self._probe, self._slots = pid, probe, shared.slots
+        self._cell = 0
+        self._calm: Sample | None = None  # growth is measured from here
+        probe.ignore_limit("data")
+
+    def follow(self, sample: Sample, thread_limit: int | None) -> bool:
+        """Whether a limit is so near that the next look should come at once."""
+        if not self._slots[page.GUARD]:
+            return False
+        with contextlib.suppress(OSError, ValueError):
+            self._move_limit(sample)
+        cell, calm = self._slots[page.BUSY], self._calm
+        if calm is None or cell != self._cell or sample.used_bytes < calm.used_bytes:
+            self._cell, self._calm = cell, sample
+            calm = sample
+        room = (sample.limit_bytes or 2**62) - sample.used_bytes
+        margin = headroom.stop_margin_bytes(sample.limit_bytes or 0)
+        # A cell that starts near the limit may be the one that frees memory: only growth trips.
+        if room < margin and sample.used_bytes > calm.used_bytes + _REGROWTH_BYTES:
+            self._trip("memory", sample)
+        crowded = bool(thread_limit and sample.threads > _THREAD_SHARE * thread_limit)
+        if crowded and sample.threads > calm.threads + 4:
+            self._trip("threads", sample)
+        return sample.threads > calm.threads + 4 and sample.threads > 0.2 * (thread_limit or 2**62)
+
+    def _move_limit(self, sample: Sample) -> None:
+        has_pools = any("/tensorflow/" in each for each in self._probe.libraries)
+        data_bytes, users = self._probe.limit_probe.data_bytes(), self._slots[page.USERS_DATA_LIMIT]
+        soft, hard = resource.prlimit(self._pid, resource.RLIMIT_DATA)
+        if headroom.is_ours(soft) or soft == users:  # otherwise the cell has set one of its own
+            limit = headroom.data_limit(sample, data_bytes, has_pools, users)
+            resource.prlimit(self._pid, resource.RLIMIT_DATA, (limit, hard))
+        if not self._slots[page.GUARD]:  # the cell ended meanwhile
+            self.free([self._pid])
+
+    def free(self, pids: list[int]) -> None:
+        for pid in pids:
+            with contextlib.suppress(OSError, ValueError):
+                soft, hard = resource.prlimit(pid, resource.RLIMIT_DATA)
+                if headroom.is_ours(soft):
+                    users = self._slots[page.USERS_DATA_LIMIT]
+                    resource.prlimit(pid, resource.RLIMIT_DATA, (users, hard))
+
+    def _trip(self, what: str, sample: Sample) -> None:
+        self._calm = sample
+        # If the user's code has removed the handler, the signal would kill.
+        if procfs.catches(self._pid, headroom.SIGNAL):
+            self._slots[page.GUARD_TRIP] = page.GUARDED.index(what)
+            with contextlib.suppress(OSError):
+                os.kill(self._pid, headroom.SIGNAL)

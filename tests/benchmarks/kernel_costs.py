@@ -1,0 +1,148 @@
+"""What a watched kernel pays, beside the other ways to watch one."""
+
+import contextlib
+import random
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from support.kernels import wait_for
+
+LOOP = """
+def work():
+    for _ in range(40):
+        table = {str(n): [n, (n, n)] for n in range(30_000)}
+"""
+FIT = """
+import keras, numpy as np
+model = keras.Sequential([keras.Input((32,)), keras.layers.Dense(64), keras.layers.Dense(1)])
+model.compile("adam", "mse")
+x, y = np.ones((8192, 32), "float32"), np.ones((8192, 1), "float32")
+def work():
+    model.fit(x, y, epochs=6, verbose=0)
+"""
+TOOLS = ("unwatched again", "tfwatch", "faulthandler", "py-spy", "memray")
+SETTLE_S = 1.5
+
+
+def cpu_s(*processes):
+    """To the nanosecond, over all threads, including those that have ended."""
+    return sum(time.clock_gettime(((~each.pid) << 3) | 2) for each in processes)
+
+
+@contextlib.contextmanager
+def watched_by(tool, workspace, kernel):
+    """Yields the tool's own processes. One kernel serves all, so that its layout is no factor."""
+    undo, helpers = None, []
+    if tool == "tfwatch":
+        kernel.run("%load_ext tfwatch")
+        undo, helpers = "%unload_ext tfwatch", [workspace.watcher()]
+    elif tool == "faulthandler":
+        kernel.run("import faulthandler; faulthandler.enable(dump := open('dump', 'w'))")
+        undo = "faulthandler.disable()"
+    elif tool == "py-spy":
+        spy = [Path(sys.executable).with_name("py-spy"), "record", "-o", workspace.cwd / "spy.svg"]
+        helpers = [psutil.Popen([*spy, "-p", str(kernel.pid)], stdout=subprocess.DEVNULL)]
+    time.sleep(SETTLE_S if helpers else 0.1)
+    yield helpers
+    if undo:
+        kernel.run(undo)
+        wait_for(lambda: not workspace.helpers())
+    elif helpers:
+        helpers[0].send_signal(signal.SIGINT)
+        helpers[0].wait()
+
+
+def paired(workspace, setup, measure, rounds, tools=TOOLS):
+    """For each tool, its measurements, each with the unwatched one of the same round."""
+    memray = ["sh", "-c", 'shift; exec "$0" -m memray run -q -f -o memray.bin "$@"', sys.executable]
+    results, chance = {tool: [] for tool in tools}, random.Random(0)
+    with contextlib.ExitStack() as stack:
+        plain = stack.enter_context(workspace.kernel(load=False))
+        kernels = dict.fromkeys(("unwatched", *tools), plain)
+        if "memray" in tools:
+            kernels["memray"] = stack.enter_context(workspace.kernel(memray, load=False))
+        for kernel in set(kernels.values()):
+            assert not kernel.run(setup).error
+            measure(kernel, [])
+        for _ in range(rounds):
+            measured = {}
+            for tool in chance.sample(list(kernels), len(kernels)):
+                with watched_by(tool, workspace, kernels[tool]) as helpers:
+                    measured[tool] = measure(kernels[tool], helpers)
+            for tool in tools:
+                results[tool].append((measured[tool], measured["unwatched"]))
+    return results
+
+
+def run_work(kernel, helpers):
+    """Seconds of wall time, and of CPU time in the kernel and the tool together."""
+    processes = [psutil.Process(kernel.pid), *helpers]
+    cpu, wall = cpu_s(*processes), time.perf_counter()
+    kernel.run("work()")
+    return time.perf_counter() - wall, cpu_s(*processes) - cpu
+
+
+def slowdown(workspace, setup, rounds):
+    results = paired(workspace, setup, run_work, rounds)
+    return [
+        {
+            tool: f"{statistics.median(ours[i] / theirs[i] for ours, theirs in pairs):.3f}x"
+            for tool, pairs in results.items()
+        }
+        for i in (0, 1)
+    ]
+
+
+def per_cell(workspace, variables, cells, rounds, tools=TOOLS):
+    def measure(kernel, _):
+        times = []
+        for number in range(cells):
+            start = time.perf_counter()
+            kernel.run(f"a = {number}")
+            times.append(time.perf_counter() - start)
+            kernel.client.get_shell_msg()
+        return statistics.median(times)
+
+    setup = f"globals().update({{f'v{{n}}': [n] for n in range({variables})}})"
+    return {
+        tool: f"{1000 * statistics.median(ours - theirs for ours, theirs in pairs):+.2f} ms"
+        for tool, pairs in paired(workspace, setup, measure, rounds, tools).items()
+    }
+
+
+def watcher_cost(workspace, setup, busy, seconds, tool="tfwatch"):
+    """Its share of a core, and its resident memory."""
+    with workspace.kernel(load=False) as kernel:
+        kernel.run(setup + "\nimport time")
+        if busy:
+            kernel.run("work()")
+        with watched_by(tool, workspace, kernel) as helpers:
+            cell = f"end = time.time() + {seconds + 4}\nwhile time.time() < end: work()"
+            request = kernel.start(cell) if busy else None
+            time.sleep(3)
+            before = cpu_s(*helpers)
+            time.sleep(seconds)
+            share = (cpu_s(*helpers) - before) / seconds
+            rss = helpers[0].memory_info().rss
+            if request:
+                kernel.collect(request)
+    return f"{share:.2%}", f"{rss / 1e6:.1f} MB"
+
+
+def load_time(workspace, rounds):
+    times = []
+    for _ in range(rounds):
+        with workspace.kernel(load=False) as kernel:
+            kernel.run("1")
+            start = time.perf_counter()
+            kernel.run("%load_ext tfwatch")
+            times.append(time.perf_counter() - start)
+            workspace.watcher()
+            kernel.manager.shutdown_kernel()
+    return f"{1000 * statistics.median(times):.0f} ms"

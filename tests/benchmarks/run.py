@@ -1,0 +1,91 @@
+"""The benchmark: python tests/benchmarks/run.py [--rounds N] [PART ...]
+
+Needs the `test` and `benchmark` extras, and an otherwise idle Linux machine.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import kernel_costs
+import store_costs
+from kernel_costs import FIT, LOOP, TOOLS
+
+from support.kernels import Workspace
+
+THREADS = "import threading\nfor _ in range({}): threading.Timer(999, int).start()\n"
+
+
+def fresh(measure, *arguments, **keywords):
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(folder)
+        workspace.env.pop("PYTHONDONTWRITEBYTECODE", None)
+        return measure(workspace, *arguments, **keywords)
+
+
+def row(name, values):
+    values = values if isinstance(values, dict) else {"tfwatch": values}
+    print(f"| {name} | " + " | ".join(values.get(tool, "") for tool in TOOLS) + " |", flush=True)
+
+
+def speed(rounds):
+    for name, setup in (("allocation-heavy loop", LOOP), ("small Keras fit", FIT)):
+        wall, cpu = fresh(kernel_costs.slowdown, setup, rounds)
+        row(f"{name}, wall time", wall)
+        row(f"{name}, CPU time", cpu)
+
+
+def cells(rounds):
+    few, ours = max(3, rounds // 3), TOOLS[:2]
+    row("added per trivial cell", fresh(kernel_costs.per_cell, 0, 200, few))
+    row("with 10,000 variables", fresh(kernel_costs.per_cell, 10_000, 200, few, ours))
+    row("with ten times the cells", fresh(kernel_costs.per_cell, 10_000, 2000, 3, ours))
+    row("`%load_ext tfwatch`", fresh(kernel_costs.load_time, 7))
+
+
+def watcher(_):
+    cpu, rss = fresh(kernel_costs.watcher_cost, "", False, 15)
+    spy = fresh(kernel_costs.watcher_cost, "", False, 5, "py-spy")
+    row("watcher CPU, kernel idle", {"tfwatch": cpu, "py-spy": spy[0]})
+    for name, setup in (
+        ("busy with the loop", LOOP),
+        ("busy with the fit", FIT),
+        ("loop, 100 threads", THREADS.format(100) + LOOP),
+        ("loop, 1,000 threads", THREADS.format(1000) + LOOP),
+    ):
+        cpu, busy_rss = fresh(kernel_costs.watcher_cost, setup, True, 12)
+        row(f"watcher CPU, {name}", cpu)
+        rss += f" / {busy_rss}" if setup is FIT else ""
+    row("watcher RSS, idle / with the fit", rss)
+
+
+def store(_):
+    for weeks in (1, 10):
+        size, opening = fresh(store_costs.long_run, weeks)
+        row(f"disk for a {weeks}-week run", size)
+        row("open its report: in the server / as a command", opening)
+    for count in (1000, 10_000):
+        first, later = fresh(store_costs.many_runs, count)
+        row(f"list {count:,} incidents: in the server / as a command", later)
+        row("the same, with no index yet", first)
+
+
+def logs(_):
+    for megabytes in (100, 1000):
+        row(f"explain {megabytes:,} MB of lines", fresh(store_costs.explain, megabytes, False))
+        row(f"explain one line of {megabytes:,} MB", fresh(store_costs.explain, megabytes, True))
+
+
+if __name__ == "__main__":
+    parts = {each.__name__: each for each in (speed, cells, watcher, store, logs)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    parser.add_argument("--rounds", type=int, default=15)
+    options = parser.parse_args()
+    row("measure", dict(zip(TOOLS, TOOLS, strict=True)))
+    print("|---" * (len(TOOLS) + 1) + "|")
+    for name in options.parts or parts:
+        parts[name](options.rounds)

@@ -1,0 +1,95 @@
+"""What records cost: on disk, to open and to list; and what a long log costs to explain."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+
+from jupyter_tfwatch import postmortem
+from jupyter_tfwatch.record import paths, writer
+from jupyter_tfwatch.record.schema import Cell, Epoch, Frame, Limits, Sample, Stack, Survey
+from jupyter_tfwatch.watcher.samples import SampleLog
+
+WEEK_S = 7 * 86400
+
+
+def _ms(action, rounds=5):
+    times = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return f"{1000 * statistics.median(times):.0f} ms"
+
+
+def a_real_death(workspace):
+    with workspace.kernel() as kernel:
+        kernel.run("import ctypes, time; time.sleep(1); ctypes.string_at(0)")
+        return workspace.store / "runs" / workspace.report()["id"]
+
+
+def long_run(workspace, weeks):
+    """A real record, lengthened through the real writers on a simulated clock."""
+    run = a_real_death(workspace)
+    logs = {
+        name: writer.Log(str(run), name, print)
+        for name in (paths.EVENTS, paths.DEFINITIONS, paths.STACKS, paths.NOTES)
+    }
+    for name in (paths.SAMPLES, paths.SERIES):
+        (run / name).unlink(missing_ok=True)
+    samples = SampleLog(str(run), logs[paths.NOTES], print)
+    stderr = writer.RollingFile(str(run), paths.STDERR)
+    start = time.time() - weeks * WEEK_S - 60
+    frames = tuple(Frame(f"/site-packages/keras/src/file{n}.py", n, "call") for n in range(20))
+    for second in range(0, weeks * WEEK_S, 2):
+        t, size = start + second, 2**30 + second % 999 * 2**21
+        samples.add(Sample(t, size, size, 2**33, size, 40, second, 0))
+        if second % 60 == 0:
+            samples.add_survey(Survey(t, size, files=90), Limits())
+            logs[paths.STACKS].append(Stack(t, frames), keep="stack")
+            logs[paths.EVENTS].append(Epoch(t, second // 60, "0.1", size, 40, 90))
+            stderr.write(b"a warning from native code, once a minute\n" + writer.time_mark())
+            stderr.roll_if_full()
+        if second % 600 == 0:
+            cell = Cell(t, f"/tmp/ipykernel_1/{second}.py", "def f():\n    return 1\n" * 40, second)
+            logs[paths.EVENTS].append(cell, keep="cell")
+            logs[paths.DEFINITIONS].append(cell)
+    size = sum(file.stat().st_size for file in run.iterdir())
+    return f"{size / 1e6:.1f} MB", open_report(workspace)
+
+
+def open_report(workspace):
+    """In a running server, and as a command with Python's own start-up."""
+    store = postmortem.Store(str(workspace.store))
+    time.sleep(2.1)  # a record that has only just changed is not cached
+    return f"{_ms(lambda: postmortem.render(store.report(), 'html'))} / {_ms(lambda: workspace.tfwatch('report'))}"
+
+
+def many_runs(workspace, count):
+    """Every one an incident. Returns the first listing, which diagnoses them all, and later ones."""
+    run = a_real_death(workspace)
+    header = json.loads((run / paths.HEADER).read_text())
+    for number in range(count - 1):
+        copy = shutil.copytree(run, run.with_name(f"20260101-000000-{number:06x}"))
+        header["process"]["start_ticks"] = number
+        (copy / paths.HEADER).write_text(json.dumps(header))
+    time.sleep(2.1)
+    first = _ms(lambda: workspace.tfwatch("list"), rounds=1)
+    store = postmortem.Store(str(workspace.store))
+    return first, f"{_ms(store.incidents)} / {_ms(lambda: workspace.tfwatch('list'))}"
+
+
+def explain(workspace, megabytes, endless):
+    step = "%d/9999 [=====>....] - ETA: 3s - loss: 0.%04d - accuracy: 0.91"
+    block = "".join(step % (n, n) + (" " if endless else "\n") for n in range(9999)).encode()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    start = time.perf_counter()
+    process = subprocess.Popen(workspace.command("explain", "-"), env=workspace.env, **pipes)
+    for _ in range(megabytes * 10**6 // len(block)):
+        process.stdin.write(block)
+    with open(f"/proc/{process.pid}/status") as status:
+        peak_kib = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+    assert process.communicate(b"Killed" + os.linesep.encode())[0].startswith(b"Killed")
+    return f"{time.perf_counter() - start:.1f} s, {peak_kib * 1024 / 1e6:.0f} MB"

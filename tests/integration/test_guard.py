@@ -1,0 +1,122 @@
+"""Early warnings, and the guard."""
+
+import re
+
+import pytest
+from support import limits
+from support.victims import Victim
+
+DATA_LIMIT = "import resource; resource.getrlimit(resource.RLIMIT_DATA)"
+FIT = """
+import keras, numpy as np
+model = keras.Sequential([keras.Input((64,)), keras.layers.Dense(256), keras.layers.Dense(1)])
+model.compile("adam", "mse")
+x, y = np.ones((4096, 64), "float32"), np.ones((4096, 1), "float32")
+"""
+
+
+def assert_explained(output, workspace, line):
+    assert output.error["ename"] in ("MemoryError", "MemoryGuardError"), output
+    assert "tfwatch's guard stopped the code" in output.shown
+    report = workspace.report()
+    assert (report["cause"], report["fatal"]) == ("out-of-memory", False)
+    assert line in report["location"]["source"]
+    return report
+
+
+def test_the_ram_case_twenty_times(workspace):
+    with limits.memory_limit(600) as limit, workspace.kernel(limit.prefix) as kernel:
+        kernel.run("import numpy as np\n%tfwatch guard on")
+        for _ in range(20):
+            kernel.run("X = None")
+            output = kernel.run("X = np.ones((3000, 128, 128, 3), np.uint8)\nX = X / 255.0")
+            report = assert_explained(output, workspace, "X / 255.0")
+            assert "600 MiB RAM limit" in report["headline"] and "Rescaling" in output.shown
+            assert kernel.run("X.dtype.name, int(X[-1].sum())").result == "('uint8', 49152)"
+
+
+def test_the_leak_case_twenty_times(workspace):
+    setup, fit = Victim.named("leak_per_epoch").cells
+    with limits.memory_limit(900) as limit, workspace.kernel(limit.prefix) as kernel:
+        kernel.run(setup.replace("time.sleep(0.1)", "time.sleep(0)"))
+        for _ in range(20):
+            assert_explained(kernel.run(f"%%tfwatch --guard\n{fit}"), workspace, "")
+            assert int(kernel.run("count = len(kept); kept.clear(); count").result) > 5
+
+
+def test_growth_in_small_steps_is_interrupted_and_can_be_undone(workspace):
+    with limits.memory_limit(300) as limit, workspace.kernel(limit.prefix) as kernel:
+        before = kernel.run(DATA_LIMIT).result
+        kernel.run("%tfwatch guard on")
+        output = kernel.run("kept = []\nwhile True: kept.append(str(len(kept)) * 20)")
+        assert_explained(output, workspace, "kept.append")
+        assert not kernel.run("del kept").error
+        kernel.run("%tfwatch guard off")
+        assert kernel.run(DATA_LIMIT).result == before
+
+
+def test_a_fit_that_uses_four_fifths_of_the_limit_finishes(workspace):
+    with limits.memory_limit(1200) as limit, workspace.kernel(limit.prefix) as kernel:
+        kernel.run("%tfwatch guard on")
+        assert not kernel.run(FIT + "model.fit(x, y, verbose=0)").error
+        fill = """
+from jupyter_tfwatch.kernel import session
+used = lambda: session.current.probe().sample().used_bytes / (1200 * 2**20)
+ballast = np.ones(int((0.8 - used()) * 1200 * 2**20), np.uint8)
+len(model.fit(x, y, epochs=10, validation_data=(x, y), verbose=0).epoch), used() > 0.79
+"""
+        output = kernel.run(fill)
+        assert (output.result, output.displays) == ("(10, True)", [])
+        assert "tfwatch" not in output.stderr  # a plateau is no reason to warn
+
+
+def test_threads_are_stopped_in_time(workspace):
+    cell = "while True: threading.Thread(target=go.wait).start(); time.sleep(0.002)"
+    with limits.task_limit(300) as limit, workspace.kernel(limit.prefix) as kernel:
+        kernel.run("import threading, time; go = threading.Event(); time.sleep(0.3)")
+        output = kernel.run(f"%%tfwatch --guard\n{cell}")
+        assert output.error["ename"] == "ThreadGuardError"
+        assert "was stopped near the container's limit on threads" in output.shown
+        assert not kernel.run("go.set()").error
+
+
+def test_children_do_not_keep_the_guards_limit(workspace):
+    child = f"import time; time.sleep(2.5); {DATA_LIMIT.replace('; ', '; print(')})"
+    with workspace.kernel() as kernel:
+        before = kernel.run(DATA_LIMIT).result
+        run = f"subprocess.check_output([sys.executable, '-c', {child!r}], text=True).strip()"
+        assert kernel.run(f"%%tfwatch --guard\nimport subprocess, sys\n{run}").result == repr(
+            before
+        )
+
+
+def test_a_leak_is_foretold_once(workspace):
+    setup, fit = Victim.named("leak_per_epoch").cells
+    with limits.memory_limit(1600) as limit, workspace.kernel(limit.prefix) as kernel:
+        kernel.run(setup.replace("time.sleep(0.1)", "time.sleep(0.25)"))
+        output = kernel.run(fit)
+        died_at = workspace.report()["progress"]["epoch"]
+    (notice,) = [line for line in output.stderr.splitlines() if line.startswith("tfwatch")]
+    found = re.search(r"At \+(\d+) MiB per epoch the limit comes near epoch (\d+) of 75", notice)
+    assert abs(int(found[1]) - 40) <= 4 and abs(int(found[2]) - died_at) <= 4
+
+
+@pytest.mark.parametrize(
+    ("setup", "cell", "notice"),
+    [
+        ("memory", "kept = b'x' * 335_000_000", "RAM is at 3"),
+        ("memory", "kept = b'x' * 230_000_000", None),
+        ("memory", "for n in range(80): os.system(f'head -c 10M /dev/zero > {n}; sync {n}')", None),
+        ("tasks", "for _ in range(150): threading.Timer(3, int).start()", "threads are running"),
+        ("shm", "open('/dev/shm/a', 'wb').write(bytes(8_000_000))", "/dev/shm is at 7.6 MiB of 8"),
+    ],
+    ids=["near", "plateau", "page cache", "threads", "shm"],
+)
+def test_one_notice_or_none(workspace, setup, cell, notice):
+    settings = {setup: {"memory": 400, "tasks": 200, "shm": "8m"}[setup]}
+    with Victim("", settings, []).limited(workspace) as prefix, workspace.kernel(prefix) as kernel:
+        kernel.run("import os, threading, time; time.sleep(0.5)")
+        stderr = (
+            kernel.run(f"{cell}\ntime.sleep(2.5)").stderr + kernel.run("time.sleep(1.5)").stderr
+        )
+    assert stderr.count("tfwatch: ") == bool(notice) and (notice or "") in stderr
