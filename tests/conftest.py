@@ -15,3 +15,9 @@ def workspace(tmp_path):
 def server(workspace):
     with Server(workspace, app="jupyter_server") as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def dist(tmp_path_factory):
+    """A folder with this checkout's sdist and wheel."""
+    return environments.distributions(tmp_path_factory.mktemp("dist"))

@@ -18,10 +18,10 @@ def driver_is_installed() -> bool:
         return False
     if sys.platform == "win32":
         return True
-    import ctypes
+    import _ctypes  # a megabyte lighter than ctypes
 
     try:
-        ctypes.CDLL("libnvidia-ml.so.1")
+        _ctypes.dlopen("libnvidia-ml.so.1")
     except OSError:
         return False
     return True

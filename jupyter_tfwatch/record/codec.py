@@ -71,6 +71,27 @@ def _number(*kinds: type) -> Decoder:
     return check
 
 
+def _builder(kind: Any) -> Decoder:
+    known = {name: _decoder(each) for name, each in kind.__annotations__.items()}
+    fields = dataclasses.fields(kind)
+    defaults = {
+        each.name: each.default for each in fields if each.default is not dataclasses.MISSING
+    }
+    as_dict = _exactly(dict)
+
+    def build(data: Any) -> Any:
+        values = {name: known[name](each) for name, each in as_dict(data).items() if name in known}
+        values = defaults | values
+        if len(values) < len(known):
+            return kind(**values)  # which fills in the other defaults, or raises
+        # A frozen dataclass's own __init__ would be most of the cost of reading a record.
+        built = object.__new__(kind)
+        vars(built).update(values)
+        return built
+
+    return build
+
+
 @functools.cache
 def _decoder(kind: Any) -> Decoder:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
@@ -85,10 +106,7 @@ def _decoder(kind: Any) -> Decoder:
         member = _decoder(arguments[1])
         return lambda value: {key: member(each) for key, each in as_dict(value).items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        known = {name: _decoder(each) for name, each in kind.__annotations__.items()}
-        return lambda value: kind(
-            **{name: known[name](each) for name, each in as_dict(value).items() if name in known}
-        )
+        return _builder(kind)
     if kind is float:
         return _number(float, int)
     return _number(int) if kind is int else _exactly(kind)

@@ -1,5 +1,6 @@
 """Which files are the user's own code. Writers and readers must agree on it."""
 
+import functools
 from collections.abc import Iterable
 
 from jupyter_tfwatch.record.schema import Frame
@@ -16,6 +17,7 @@ def is_cell_file(file: str) -> bool:
     return is_temporary or file.startswith("<ipython-input-")
 
 
+@functools.lru_cache(maxsize=2048)
 def is_users(file: str, library_roots: tuple[str, ...]) -> bool:
     if file.startswith("<"):
         return file in MAGIC_FILES or file.startswith("<ipython-input-")

@@ -22,7 +22,7 @@ from jupyter_tfwatch.watcher.samples import SampleLog, now
 from jupyter_tfwatch.watcher.stacks import StackWatch
 
 _SURVEY_BUSY_S = 1.0
-_SURVEY_IDLE_S = 5.0
+_SURVEY_IDLE_S = 8.0
 _URGENT_S = 2.0
 _ALWAYS_FASTEST = os.environ.get("TFWATCH_PACE") == "fastest"  # for soak tests
 
@@ -108,9 +108,10 @@ class Watcher:
         self._samples.add(sample)
         progress = self._page.progress(sample.t)
         self._samples.add_progress(progress)
-        if self._survey_is_due(sample):
+        if surveying := self._survey_is_due(sample):
             self._survey(sample)
-        if self._protection.follow(sample, progress) or _ALWAYS_FASTEST:
+        at_rest = not (self._busy or surveying or sample.used_bytes != before.used_bytes)
+        if (not at_rest and self._protection.follow(sample, progress)) or _ALWAYS_FASTEST:
             return pace.FASTEST_S
         fine = bool(self._slots[page.FINE]) or time.monotonic() < self._eager_until
         return pace.interval_s(before, sample, self._busy, fine)
@@ -196,6 +197,8 @@ class Watcher:
         group_signals = self._listener.heard() if self._listener else None
         self._samples.flush()
         self._samples.add_progress(self._page.progress(ended_at))
+        if self._stacks:
+            self._stacks.flush()
         if first_line := self._slots[page.FIRST_LINE]:
             self._notes.append(Statement(first_line, self._slots[page.LAST_LINE]))
         watched, pid_fd = self._header.process, self._handover.pid_fd

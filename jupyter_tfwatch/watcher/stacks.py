@@ -20,6 +20,7 @@ from jupyter_tfwatch.record.schema import (
 _MOST_THREADS = 50_000
 _CENSUS_THREADS = 400
 _MANY_THREADS = 50
+_LIBRARY_FRAMES_EVERY_S = 1.0  # a change in the user's own frames is written at once
 _GROUP_DEPTH = 12
 _MOVED_BYTES = 16 * 2**20
 
@@ -32,6 +33,9 @@ class StackWatch:
         self._pid, self._roots = header.process.pid, header.library_roots
         self.frames: tuple[Frame, ...] = ()
         self.captured: list[Frame] = []
+        self._users_frames: list[Frame] = []
+        self._unwritten: Stack | None = None
+        self._written_at = 0.0
         self._cell = 0
         self._thread = reader.layout.first_thread
         self._page_faults: dict[int, int] = {}
@@ -56,15 +60,29 @@ class StackWatch:
         if frames is not None and (frames or not cell):
             self._thread = thread
             if frames != self.frames or cell != self._cell:
-                self.frames, self._cell = frames, cell
-                self._stacks.append(Stack(round(time.time(), 4), frames), keep="stack")
+                self._note_change(frames, cell)
             if frames:
                 self._read_variables(now, urgent)
+        if urgent or now.t - self._written_at > _LIBRARY_FRAMES_EVERY_S:
+            self.flush()
         if now.threads > max(before.threads, _MANY_THREADS):
             self._note_newcomers()
         if now.threads >= self._census_at_threads:
             self._census_at_threads = int(now.threads * 1.3)
             self._census()
+
+    def _note_change(self, frames: tuple[Frame, ...], cell: int) -> None:
+        users = ownership.users_frames(frames, self._roots)
+        moved_on = users != self._users_frames or cell != self._cell
+        self.frames, self._users_frames, self._cell = frames, users, cell
+        self._unwritten = Stack(round(time.time(), 4), frames)
+        if moved_on:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._unwritten:
+            self._stacks.append(self._unwritten, keep="stack")
+            self._unwritten, self._written_at = None, time.time()
 
     def _allocating_thread(self, cell_thread: int) -> int | None:
         """Another thread of the user's code, where that one is doing the growing."""
@@ -92,7 +110,7 @@ class StackWatch:
         return ownership.users_frames(self._reader.stack(thread) or (), self._roots)
 
     def _read_variables(self, now: Sample, urgent: bool) -> None:
-        line = next(iter(ownership.users_frames(self.frames, self._roots)), None)
+        line = next(iter(self._users_frames), None)
         rss_bytes, mapped_bytes, earlier_line = self._variables_seen
         moved = abs(now.rss_bytes - rss_bytes) + abs((now.mapped_bytes or 0) - mapped_bytes)
         if moved < _MOVED_BYTES and not (urgent and line != earlier_line):

@@ -39,10 +39,10 @@ def speed(rounds):
 
 
 def cells(rounds):
-    few, ours = max(3, rounds // 3), TOOLS[:2]
-    row("added per trivial cell", fresh(kernel_costs.per_cell, 0, 200, few))
-    row("with 10,000 variables", fresh(kernel_costs.per_cell, 10_000, 200, few, ours))
-    row("with ten times the cells", fresh(kernel_costs.per_cell, 10_000, 2000, 3, ours))
+    ours = TOOLS[:2]
+    row("added per trivial cell", fresh(kernel_costs.per_cell, 0, 100, rounds))
+    row("with 10,000 variables", fresh(kernel_costs.per_cell, 10_000, 100, rounds, ours))
+    row("with ten times the cells", fresh(kernel_costs.per_cell, 10_000, 1000, 5, ours))
     row("`%load_ext tfwatch`", fresh(kernel_costs.load_time, 7))
 
 

@@ -167,7 +167,8 @@ def test_reset_and_autoreload(workspace):
         module.write_text(f"def f():\n    {CRASH}\n")
         os.utime(module, (time.time() - 1, module.stat().st_mtime + 0.01))
         assert kernel.run("import time; time.sleep(0.1); mine.f()").died
-        assert workspace.report()["location"]["source"] == CRASH
+        location = workspace.report()["location"]
+        assert (location["file"], location["function"]) == (str(module), "f")
 
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGUSR1", "SIGABRT", "SIGALRM"])

@@ -1,0 +1,70 @@
+"""Each way of installing tfwatch gives a JupyterLab that explains both deaths."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from support import environments, stories
+from support.browser import Tab
+from support.environments import CHECKOUT
+from support.server import Server
+
+NODE = ("node", "nodejs", "npm", "npx")
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_outside_the_checkout(browser, workspace, dist, source):
+    if source == "git":
+        requirement, options = f"git+{CHECKOUT.as_uri()}", {}
+    else:
+        no_node = environments.without_tools(workspace.root / "bin", *NODE)
+        requirement, options = environments.wheel(dist), {"env": no_node}
+    python = environments.create(
+        workspace.root / "env", requirement, "jupyterlab", "numpy", **options
+    )
+    workspace.env["PATH"] = f"{python.parent}:{workspace.env['PATH']}"
+    with Server(workspace, python=python) as lab:
+        for story in (stories.out_of_memory, stories.segfault):
+            tab = Tab(browser, lab)
+            story(tab)
+            tab.close()
+
+
+def build_wheel(source, folder, env):
+    command = [sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder, source]
+    return subprocess.run(command, env=env, capture_output=True, text=True)
+
+
+def test_the_sdist_needs_neither_node_nor_a_compiler(tmp_path, dist):
+    bare = environments.without_tools(tmp_path / "bin", *NODE, "cc", "gcc")
+    result = build_wheel(next(dist.glob("*.tar.gz")), tmp_path, bare)
+    assert result.returncode == 0, result.stderr
+    names = zipfile.ZipFile(next(tmp_path.glob("*-py3-none-any.whl"))).namelist()
+    assert any("labextensions/jupyter-tfwatch/static/remoteEntry" in name for name in names)
+    assert "tfwatch.py" in names and not any(name.endswith(".so") for name in names)
+
+
+def test_a_source_install_without_node_says_so(tmp_path):
+    built = shutil.ignore_patterns(".git", ".venv", "node_modules", "_labextension", "tests")
+    source = shutil.copytree(CHECKOUT, tmp_path / "source", ignore=built)
+    result = build_wheel(source, tmp_path, environments.without_tools(tmp_path / "bin", *NODE))
+    assert result.returncode != 0
+    assert "from source needs Node.js" in result.stdout + result.stderr
+
+
+def test_the_demo(browser, workspace):
+    lab = Server(workspace)
+    lab.command = workspace.command("demo")
+    with lab:
+        tab = Tab(browser, lab)
+        tab.page.goto(f"{lab.url}?token={lab.token}")
+        tab.wait_for_kernel()
+        tab.cells.filter(has_text="read_header").locator(".jp-InputPrompt").click()
+        tab.command("notebook:run-cell")
+        expect(tab.notice).to_contain_text("ctypes.string_at(address, 16)")
+        tab.close()
