@@ -146,7 +146,8 @@ def status(session: Session, guarding: bool) -> str:
     sample = probe.sample()
     lines = [f"tfwatch is watching this session as run {session.id}."]
     if sample and sample.limit_bytes:
-        used = f"{size(sample.used_bytes)} of {size(sample.limit_bytes)} ({probe.limits.memory_kind} limit)"
+        used = f"{size(sample.used_bytes)} of {size(sample.limit_bytes)}"
+        used += f" ({probe.limits.memory_kind} limit)"
         lines += [f"  RAM      {used}", f"  Threads  {sample.threads}"]
     lines += [
         f"  Stack    {'read from outside' if session.layout else 'sampled by a thread'}",

@@ -1,4 +1,5 @@
 import pytest
+from support import environments
 from support.kernels import Workspace, wait_for
 from support.server import Server
 

@@ -102,9 +102,7 @@ CAUSES = {
     ),
     "library-conflict": Cause(
         "Conflicting libraries",
-        (
-            "Reinstall the packages together in a fresh environment, from one source (pip or conda).",
-        ),
+        ("Reinstall the packages in a fresh environment, all from one source (pip or conda).",),
     ),
     "no-display": Cause(
         "No screen",

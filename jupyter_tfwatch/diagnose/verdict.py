@@ -202,6 +202,7 @@ def _live(facts: Facts) -> Finding:
         return Finding(
             "unknown", 0, f"Running: {facts.subject} is making progress", False, tuple(evidence)
         )
-    text = f"Running: {facts.subject} has made no progress from this line for {words.duration(now - moved)}"
+    stuck_for = words.duration(now - moved)
+    text = f"Running: {facts.subject} has made no progress from this line for {stuck_for}"
     fix = "If it should have moved on, interrupt it. A lost remote worker can hang a call for ever."
     return Finding("unknown", 0, text, False, tuple(evidence), (fix,))

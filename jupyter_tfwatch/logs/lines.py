@@ -19,7 +19,8 @@ _LOOKS_LIKE_JSON = re.compile(r'^\s*[\[{]*\s*"|"\s?:\s?"|"\s?[,}\]]')
 
 STATUS_WORDS = (b"exit", b"status", b"signal", b"return", b"code")
 _STATUS = re.compile(
-    r"(?:exit(?:ed)?(?: with)?(?: a)?(?: non-zero)?(?: exit)?[ _]?(?:code|status)|return(?:ed)?[ _]?code"
+    r"(?:exit(?:ed)?(?: with)?(?: a)?(?: non-zero)?(?: exit)?[ _]?(?:code|status)"
+    r"|return(?:ed)?[ _]?code"
     r"|exception: code|non-zero (?:status|code)|failed with (?:code|status)|\bexit(?= \d))"
     r"(?: of| was| is)?\W{0,4}?(0x[0-9a-f]{1,8}|\d{1,3}:\d{1,3}|-?\d{1,10})\b",
     re.IGNORECASE,

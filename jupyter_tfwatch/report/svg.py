@@ -25,7 +25,8 @@ def amount(chart: Chart, value: float) -> str:
 def description(chart: Chart) -> str:
     peak = amount(chart, max(value for _, value in chart.points))
     limit = f", limit {amount(chart, chart.limit)}" if chart.limit else ""
-    return f"{NAMES[chart.resource]} over {words.duration(chart.end - chart.start)}: peak {peak}{limit}"
+    length = words.duration(chart.end - chart.start)
+    return f"{NAMES[chart.resource]} over {length}: peak {peak}{limit}"
 
 
 def _text(x: float, y: float, content: str, anchor: str = "start", kind: str = "label") -> str:
@@ -71,7 +72,8 @@ class _Drawing:
         chart = self.chart
         for start, end in chart.gaps:
             yield (
-                f'<rect x="{self.x(start):.1f}" y="{_TOP}" width="{self.x(end) - self.x(start):.1f}" '
+                f'<rect x="{self.x(start):.1f}" y="{_TOP}" '
+                f'width="{self.x(end) - self.x(start):.1f}" '
                 f'height="{self.floor - _TOP}" fill="{_INK}" opacity=".25">'
                 "<title>not sampled</title></rect>"
             )
@@ -98,7 +100,7 @@ class _Drawing:
         last_x, last_y = self.x(chart.points[-1][0]), self.y(chart.points[-1][1])
         area = f"M{line}L{last_x:.1f} {self.floor}L{_LEFT} {self.floor}Z"
         yield f'<path class="tfw-area" d="{area}" fill="{_LINE}" opacity=".15"/>'
-        yield f'<path class="tfw-line" d="M{line}" fill="none" stroke="{_LINE}" stroke-width="1.8"/>'
+        yield f'<path class="tfw-line" d="M{line}" fill="none" stroke="{_LINE}" stroke-width="2"/>'
         colour = _DANGER if chart.ends_in_death else _LINE
         yield f'<circle cx="{last_x:.1f}" cy="{last_y:.1f}" r="3" fill="{colour}"/>'
         if chart.limit and self.limit_fits:

@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 
 import psutil
-
 from support.kernels import wait_for
 
 LOOP = """

@@ -13,7 +13,6 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import kernel_costs
 import store_costs
 from kernel_costs import FIT, LOOP, TOOLS
-
 from support.kernels import Workspace
 
 THREADS = "import threading\nfor _ in range({}): threading.Timer(999, int).start()\n"

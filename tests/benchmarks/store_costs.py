@@ -64,11 +64,12 @@ def open_report(workspace):
     """In a running server, and as a command with Python's own start-up."""
     store = postmortem.Store(str(workspace.store))
     time.sleep(2.1)  # a record that has only just changed is not cached
-    return f"{_ms(lambda: postmortem.render(store.report(), 'html'))} / {_ms(lambda: workspace.tfwatch('report'))}"
+    in_server = _ms(lambda: postmortem.render(store.report(), "html"))
+    return f"{in_server} / {_ms(lambda: workspace.tfwatch('report'))}"
 
 
 def many_runs(workspace, count):
-    """Every one an incident. Returns the first listing, which diagnoses them all, and later ones."""
+    """All are incidents. Times the first listing, which diagnoses them, and later ones."""
     run = a_real_death(workspace)
     header = json.loads((run / paths.HEADER).read_text())
     for number in range(count - 1):

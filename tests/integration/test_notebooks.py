@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-
-import jupyter_tfwatch
 from support import limits
 from support.environments import CHECKOUT
+
+import jupyter_tfwatch
 
 NOTEBOOKS = {
     "demo": Path(jupyter_tfwatch.__file__).with_name("demo.ipynb"),

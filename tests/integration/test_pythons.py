@@ -6,7 +6,6 @@ The long soak: TFWATCH_SOAK_S=600 pytest -n 5 -s tests/integration/test_pythons.
 import os
 
 import pytest
-
 from support import environments, limits
 
 SOAK_S = int(os.environ.get("TFWATCH_SOAK_S", "5"))

@@ -7,7 +7,6 @@ import zipfile
 
 import pytest
 from playwright.sync_api import expect
-
 from support import environments, stories
 from support.browser import Tab
 from support.environments import CHECKOUT

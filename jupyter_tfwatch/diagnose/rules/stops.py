@@ -64,7 +64,8 @@ def _killed(facts: Facts) -> Iterator[Finding]:
     elif fault and fault.sender == facts.header.parent_pid and facts.header.kind == "script":
         evidence.append("It came through the parent process, which passes signals on.")
     elif fault and fault.sender:
-        clause = f"{fault.sender_name or 'a process'} (pid {fault.sender}) sent {facts.subject} {facts.signal}"
+        name = fault.sender_name or "a process"
+        clause = f"{name} (pid {fault.sender}) sent {facts.subject} {facts.signal}"
     if facts.signal == "SIGHUP":
         fixes.append("SIGHUP usually means a closed terminal or a lost login: use tmux or nohup.")
     if facts.signal == "SIGKILL" and facts.end.oom_counter_rose is None:
@@ -90,7 +91,8 @@ def _exited(facts: Facts, reason: str | None) -> Iterator[Finding]:
     code = facts.end.code
     status = "" if code is None else f" with status {code}"
     if reason == "os._exit":
-        clause = f"the code called os._exit({'' if code is None else code}), which ends {facts.subject} at once"
+        call = f"os._exit({'' if code is None else code})"
+        clause = f"the code called {call}, which ends {facts.subject} at once"
     elif facts.end.fault:
         who = crashes.culprit_name(crashes.native_of(facts)) or "native code"
         clause = f"{who} called exit(), which ended {facts.subject}{status}"

@@ -108,7 +108,7 @@ def _origin(facts: Facts) -> tuple[list[str], tuple[str, ...]]:
     if given and culprit and given[1].rpartition(".")[2] == culprit.function:
         evidence.append(f"{name} builds a dataset, and is itself what from_generator was given.")
     return evidence, (
-        f"Give Dataset.from_generator the generator (the function that yields examples), not {name} "
-        "that builds the dataset: each dataset now opens another, without end. A higher limit "
-        "would only delay this.",
+        "Give Dataset.from_generator the generator (the function that yields examples), not "
+        f"{name} that builds the dataset: each dataset now opens another, without end. A higher "
+        "limit would only delay this.",
     )

@@ -1,0 +1,60 @@
+import os
+import time
+
+import pytest
+
+from jupyter_tfwatch import cli
+from jupyter_tfwatch.kernel import header
+from jupyter_tfwatch.probes import identity
+from jupyter_tfwatch.record import marks, paths, retention, writer
+from jupyter_tfwatch.record.schema import Closing, Exit
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    """Five runs of 1 MB each. Their names give their ages in days."""
+    monkeypatch.setenv("TFWATCH_DIR", str(tmp_path))
+    for name in ("live-90", "death-60", "death-9", "clean-2", "death-1"):
+        directory = writer.create_run(str(tmp_path), name)
+        writer.write_entry(directory, paths.HEADER, header.describe(os.getpid(), "kernel", id=name))
+        writer.replace_file(os.path.join(directory, paths.STDERR), bytes(990_000))
+        if name.startswith("clean"):
+            writer.write_entry(directory, paths.CLOSING, Closing(0, "shutdown"))
+            writer.write_entry(directory, paths.EXIT, Exit(0, 0))
+        elif name.startswith("death"):
+            writer.write_entry(directory, paths.EXIT, Exit(0, None, "SIGSEGV"))
+        marks.put(str(tmp_path), name, marks.SEEN)
+        for file in os.scandir(directory):
+            os.utime(file, (0, time.time() - int(name.partition("-")[2]) * 86400))
+    return str(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ([], ["clean-2", "death-1", "death-9", "live-90"]),
+        (["--days", "5"], ["clean-2", "death-1", "live-90"]),
+        (["--mb", "3"], ["death-1", "death-9", "live-90"]),
+        (["--mb", "2"], ["death-1", "live-90"]),
+        (["--all"], ["live-90"]),
+        (["--all", "--dry-run"], ["clean-2", "death-1", "death-60", "death-9", "live-90"]),
+    ],
+)
+def test_clean(store, options, kept):
+    assert cli.main(["clean", *options]) == 0
+    assert paths.run_ids(store) == kept == sorted(marks.read_all(store, marks.SEEN))
+
+
+def test_pruning_is_automatic_but_not_constant(store, monkeypatch):
+    retention.prune_if_due(store, identity.run_is_live)
+    assert "death-60" not in paths.run_ids(store)
+    monkeypatch.setenv("TFWATCH_KEEP_DAYS", "0")
+    retention.prune_if_due(store, identity.run_is_live)
+    assert len(paths.run_ids(store)) == 4
+
+
+def test_a_bad_setting_deletes_nothing(store, monkeypatch, capsys):
+    monkeypatch.setenv("TFWATCH_KEEP_MB", "lots")
+    assert cli.main(["clean"]) == 2
+    assert "TFWATCH_KEEP_MB must be a number" in capsys.readouterr().err
+    assert len(paths.run_ids(store)) == 5
