@@ -88,7 +88,7 @@ def _blind_spots(facts: Facts, cause: str) -> Iterator[Check]:
     if not header.python:
         yield None, "the line and the variables (tfwatch was not loaded in the process)"
     elif not header.native_handler and cause in ("segfault", "abort", "bus-error", "killed"):
-        yield None, "the native library or sender (tfwatch's native handler is not installed)"
+        yield None, "the native library or sender (tfwatch's native handler was not in place)"
     elif facts.signal == "SIGSEGV" and facts.end.fault is None:
         yield None, "the native library (no handler could run, as when a thread's stack overflows)"
     if not header.keeps_stderr:

@@ -32,7 +32,8 @@ from jupyter_tfwatch.record.schema import (
 _SUBJECTS = {"kernel": "kernel", "outside": "kernel", "terminal": "IPython session"}
 _SUBJECTS |= {"script": "script", "command": "command"}
 _MOST_LINES = 300
-_OMEN_S = 15.0
+_OMEN_S = 3.0
+_SLOW_END_S = 15.0
 _TRACE_HEADING = re.compile(r"stack ?trace|backtrace", re.IGNORECASE)
 
 
@@ -193,16 +194,22 @@ class Facts:
         parent, found = self.record.parent_exit, {}
         # With the native handler the moment is exact. Without it, a core dump may come between.
         patience_s = 0.5 if self.end.fault else 2.0
+        # A later batch shows that the process went on. It is timed to within a sample or two.
+        last_step_at = self.progress.t - 0.2 if self.progress else 0.0
         for line in self.record.output[:-_MOST_LINES:-1]:
             age_s = 0.0 if line.t is None else self.end.t - line.t
-            if age_s > _OMEN_S or (self.cell and line.t and line.t < self.cell.t):
+            if age_s > _SLOW_END_S or (self.cell and line.t and line.t < self.cell.t):
                 break
             text = words.printable(line.text[-2000:].replace("\r", " "))
+            went_on = bool(line.t and line.t < last_step_at) or age_s > _OMEN_S
             for index in signatures.matching(text):
-                if self._can_explain(TABLE[index].role, age_s <= patience_s):
+                role = TABLE[index].role
+                if self._can_explain(role, age_s <= patience_s) and not (
+                    role is Role.OMEN and went_on
+                ):
                     found[index] = Hit(index, text)
             if _TRACE_HEADING.search(text) and age_s <= patience_s:
-                patience_s = _OMEN_S  # printing a native stack trace can take seconds
+                patience_s = _SLOW_END_S  # printing a native stack trace can take seconds
         for text in (parent.message or "").splitlines() if parent and parent.came_up else ():
             found |= {index: Hit(index, text) for index in signatures.matching(text)}
         return tuple(found.values())

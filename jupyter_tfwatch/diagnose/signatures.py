@@ -37,6 +37,15 @@ class Signature:
 LAST, OMEN, RAISED, OBITUARY, HINT = Role
 S = Signature
 
+# The same words inside an ordinary Python exception are no abort.
+_NO_EXCEPTION = r"^(?!.{0,200}(?-i:[a-z](Error|Exception):)).{0,600}?"
+
+
+def _state(names: str) -> str:
+    """A Slurm job's state, as scontrol, seff and sacct print it."""
+    return rf"(?-i:State\W{{1,3}}({names})|^\s{{0,9}}\d\S{{0,30}}[\s|,](.{{0,200}}[\s|,])?({names})\+?([\s|,]|$))"
+
+
 _RECONNECT = (
     "Restart the kernel, connect to the TPU or cluster again, and resume from a checkpoint: "
     "the worker has lost its variables."
@@ -56,20 +65,27 @@ TABLE = (
       "the job was ended for using too much RAM",
       "srun: error: node1: task 0: Out Of Memory"),
     S("out-of-memory", OBITUARY, PROOF, "memlimit|memory limit|job killed|more memory|available ram",
-      r"TERM_MEMLIMIT|exceeded (job |step |virtual )?memory limit|memory limit (of.{1,20})?exceeded"
+      r"TERM_MEMLIMIT|exceeded (job |step |virtual |its )?memory limit|memory limit (of.{1,20})?exceeded"
       r"|job killed: p?v?mem .{0,40}exceeded|allocate more memory than is available"
       r"|after using all available RAM",
       "the job passed its memory limit",
       "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit."),
+    S("out-of-memory", OBITUARY, PROOF, "earlyoom|memory pressure|term_swap",
+      r"earlyoom.{0,40}sending SIG|Killed .{0,300} due to memory pressure|TERM_SWAP",
+      "a watchdog ended a process because RAM ran low",
+      "earlyoom[91]: sending SIGTERM to process 7 uid 1000 \"python\": badness 900"),
     S("out-of-memory", LAST, DECISIVE, "bad_alloc|bad allocation|memory allocation|out of memory",
-      r"std::bad_alloc|\bbad allocation|memory allocation of \d{1,20} bytes failed"
+      r"std::bad_alloc(?!.{0,80}cuda)|\bbad allocation|memory allocation of \d{1,20} bytes failed"
       r"|OpenBLAS.{0,20}memory allocation.{0,10} failed|LLVM ERROR: out of memory",
       "native code asked for RAM and was refused",
       "terminate called after throwing an instance of 'std::bad_alloc'"),
-    S("out-of-memory", RAISED, DECISIVE, "memoryerror|allocate memory|not enough memory|oom when",
-      r"(?<![a-z])(_?Array|Arrow)?MemoryError(:|\s{0,4}$)|Errno 12\] Cannot allocate memory"
-      r"|DefaultCPUAllocator: (can't allocate|not enough) memory"
-      r"|OOM when allocating.{0,300}by allocator (mkl)?cpu",
+    S("out-of-memory", RAISED, DECISIVE, "memory|oom when|paging file|allocate region",
+      r"(?<![a-z])(_?Array|Arrow)?MemoryError(:(?!.{0,40}(cuda|cuMem))|\s{0,4}$)"
+      r"|(Errno 12\]|object file:) Cannot allocate memory|Cannot allocate memory \(12\)"
+      r"|DefaultCPUAllocator: (can't allocate|not enough) memory|paging file is too small"
+      r"|OOM when allocating.{0,300}by allocator (mkl)?cpu|device:CPU.{0,20}failed to allocate memory"
+      r"|RESOURCE_EXHAUSTED: Out of memory allocating \d|ray\S{0,30}OutOfMemoryError"
+      r"|-4:Insufficient memory|C error: out of memory|malloc: can't allocate region",
       "a request for RAM was refused",
       "MemoryError: Unable to allocate 7.28 TiB for an array with shape (1000000, 1000000)"),
     S("out-of-memory", HINT, GENERIC + 5, "system memory|shuffle buffer|large alloc",
@@ -79,10 +95,12 @@ TABLE = (
     S("out-of-memory", OMEN, SPECIFIC, "large alloc", r"large alloc \d{1,20} bytes == \(nil\)",
       "a large request for RAM was refused", "tcmalloc: large alloc 80000000000 bytes == (nil) @"),
     # GPU
-    S("gpu-out-of-memory", RAISED, DECISIVE, "oom when|out of memory|resourceexhaustederror",
-      r"OOM when allocating(?!.{0,300}by allocator (mkl)?cpu)|(CUDA|HIP|MPS backend)( error:)? out "
-      r"of memory|RESOURCE_EXHAUSTED: out of memory(?! allocating \d)|(cuda|cupy).{0,20}OutOfMemory"
-      r"|ResourceExhaustedError:.{0,300}(device:GPU|failed to allocate memory)",
+    S("gpu-out-of-memory", RAISED, DECISIVE, "oom when|out of memory|exhausted|outofmemory|dst tensor",
+      r"OOM when allocating(?!.{0,300}by allocator (mkl)?cpu)|\b(CUDA(?!_ERROR)|HIP|MPS backend|cuMem).{0,40}"
+      r"out of memory|RESOURCE_EXHAUSTED: (out of memory(?! allocating \d)|failed to allocate request)"
+      r"|(cuda|cupy|torch).{0,20}OutOfMemory|out of memory in memory space|Dst tensor is not init"
+      r"|CallbackErrorOutOfMemory"
+      r"|ResourceExhaustedError:(?!.{0,300}device:CPU).{0,300}(device:GPU|failed to allocate memory)",
       "the GPU could not hold what was asked of it",
       "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."),
     S("gpu-out-of-memory", OMEN, SPECIFIC + 10, "_of_memory|alloc_failed|out of memory|errormemory",
@@ -97,17 +115,18 @@ TABLE = (
       "RuntimeError: CUDA error: device-side assert triggered",
       "Look for an index out of range: a label not below the number of classes, or a token id "
       "beyond the embedding's size."),
-    S("gpu-fault", OMEN, SPECIFIC, "cudnn|cublas|cusolver|cufft|blas ",
+    S("gpu-fault", OMEN, SPECIFIC, "dnn|cusolver|blas",
       r"(could not|failed to|cannot) create (cudnn|cublas|cusolver\w{0,4}) (handle|instance)"
       r"|CU(DNN|BLAS|SOLVER)_STATUS_(INTERNAL|NOT_INIT|EXECUTION|MAPPING)|cuDNN (launch fail|failed"
-      r" to init)|Blas \w{0,4}GEM[MV] launch failed",
+      r" to init)|Blas \w{0,4}GEM[MV] launch failed|DNN library (initialization failed|is not found)",
       "cuDNN or cuBLAS could not run",
       "could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR",
       "A full card often causes this: close other notebooks, and set "
       "TF_FORCE_GPU_ALLOW_GROWTH=true."),
-    S("gpu-fault", OMEN, SPECIFIC, "cuda_error|cuda error|event status|xid|off the bus",
+    S("gpu-fault", OMEN, SPECIFIC, "cuda_error|cuda error|cuda runtime|event status|xid|off the bus",
       r"CUDA_ERROR_(LAUNCH_|ILLEGAL_|MISALIGNED|ECC_|HARDWARE|INVALID_(HANDLE|PTX|PC)|UNKNOWN)"
-      r"|CUDA error: (?!out of memory)\w|Unexpected Event status|NVRM: Xid|fallen off the bus",
+      r"|CUDA (runtime )?error( \(\d{1,3}\) )?: (?!out of memory|no CUDA-capable)\w"
+      r"|Unexpected Event status|NVRM: Xid|fallen off the bus",
       "the CUDA driver reported a failure",
       "failed to query event: CUDA_ERROR_LAUNCH_FAILED"),
     S("gpu-fault", OMEN, SPECIFIC, "command buffer|failed assertion|could not find registered",
@@ -119,7 +138,8 @@ TABLE = (
     # Other resources
     S("shared-memory-full", RAISED, DECISIVE, "shared memory|/dev/shm|</torch_",
       r"(out of|insufficient) shared memory|unable to (write to file </torch_|allocate shared "
-      r"memory)|/dev/shm.{0,200}no space left|no space left.{0,40}/dev/shm",
+      r"memory)|/dev/shm.{0,200}no space left|no space left.{0,40}/dev/shm"
+      r"|(Error|failed).{0,30} shared memory segment /dev/shm",
       "worker processes ran out of room in /dev/shm",
       "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient "
       "shared memory (shm)."),
@@ -128,8 +148,8 @@ TABLE = (
       r"|what\(\):\s{1,4}Resource temporarily unavailable|system_error: thread constructor failed",
       "the system refused to start another thread",
       "LLVM ERROR: pthread_create failed: Resource temporarily unavailable"),
-    S("thread-limit", RAISED, DECISIVE, "start new thread|fork: ",
-      r"can't start new thread|fork: (retry: )?Resource temporarily unavailable",
+    S("thread-limit", RAISED, DECISIVE, "start new thread|fork: |threadlimit",
+      r"can't start new thread|TERM_THREADLIMIT|fork: (retry: )?Resource temporarily unavailable",
       "the system refused to start another thread", "RuntimeError: can't start new thread"),
     S("file-limit", RAISED, DECISIVE, "open files|ancdata",
       r"Too many open files|received 0 items of ancdata",
@@ -153,12 +173,14 @@ TABLE = (
       "a library was built for CPU features that this machine lacks",
       "The TensorFlow library was compiled to use AVX instructions, but these aren't available on "
       "your machine."),
-    S("abort", LAST, GENERIC + 5, "check failed|non-ok-status|llvm error",
-      r"Check failed:|Non-OK-status:|LLVM ERROR:",
+    S("abort", LAST, GENERIC + 5, "check failed|non-ok-status|llvm error|fatal python",
+      rf"{_NO_EXCEPTION}((?-i:Check|CHECK) failed:|Non-OK-status:|LLVM ERROR:"
+      r"|Fatal Python error: (?-i:_?Py[A-Z]))",
       "an internal check failed in TensorFlow or another native library",
       "F tensorflow/core/framework/tensor_shape.cc:44] Check failed: NDIMS == dims() (2 vs. 1)"),
     S("abort", LAST, GENERIC + 5, "assertion|stack smashing|buffer overflow",
-      r"Assertion [`'].{1,300}' failed|Assertion failed[:!]|\*\*\* (stack smashing|buffer overflow)",
+      rf"Assertion [`'].{{1,300}}' failed|{_NO_EXCEPTION}(?-i:A)ssertion failed[:!]"
+      r"|\*\*\* (stack smashing|buffer overflow)",
       "a check failed in native code", "python: a.c:7: f: Assertion `n > 0' failed."),
     S("abort", LAST, GENERIC + 5, "terminat|pure virtual",
       r"terminate called |terminating (due to|with) uncaught|pure virtual method called",
@@ -170,9 +192,9 @@ TABLE = (
       r"|Cannot load symbol cu|is in your library path|Unable to load any of \{lib",
       "a native library could not be loaded",
       "Could not locate zlibwapi.dll. Please make sure it is in your library path!"),
-    S("library-missing", OBITUARY, SPECIFIC, "shared librar|shared object|dll load|library not lo",
+    S("library-missing", OBITUARY, SPECIFIC, "shared librar|shared object|dll load|library not lo|cannot be lo",
       r"error while loading shared libraries|(Import|OS)Error: .{0,300}(cannot open shared object"
-      r"|DLL load failed)|dyld.{0,12}: Library not loaded",
+      r"|DLL load failed)|(dyld|dlopen).{0,300}: Library not loaded|not found or cannot be loaded",
       "a native library could not be loaded",
       "ImportError: libcudart.so.11.0: cannot open shared object file: No such file or directory"),
     S("library-conflict", LAST, DECISIVE, "already initialized|omp: error",
@@ -194,22 +216,23 @@ TABLE = (
       r"ts in database|CommandLine Error: Option .{0,80} registered more than once",
       "two packages brought clashing copies of protobuf or LLVM",
       "[libprotobuf FATAL descriptor.cc:1367] CHECK failed: GeneratedDatabase()->Add(file, size):"),
-    S("library-conflict", LAST, SPECIFIC + 5, "symbol lookup error", r"symbol lookup error",
+    S("library-conflict", LAST, SPECIFIC + 5, "symbol|glibc",
+      r"symbol lookup error|ImportError: .{0,400}(undefined symbol|GLIBC\S{1,20}' not found)",
       "a native library lacks a function that another one needs",
       "python: symbol lookup error: libmkl_intel_thread.so: undefined symbol: omp_get_num_procs"),
     S("no-display", LAST, DECISIVE, "x server|display|qt platform",
       r"cannot connect to X server|(could not connect to|cannot open|can't open) display"
-      r"|no Qt platform plugin could be init",
+      r"|no Qt platform plugin could be init|no display name and no",
       "a window was opened where there is no display", ": cannot connect to X server"),
     # Workers
     S("worker-lost", RAISED, SPECIFIC + 5, "unavailable|context_id|socket closed|heartbeat",
-      r"Unavailable(Error)?:.{0,300}(socket closed|stream removed|connection re(set|fused)|failed "
+      r"\bUnavailable(Error)?:.{0,300}(socket closed|stream removed|connection re(set|fused)|failed "
       r"to connect|connect failed|transport closed|OS Error|broken pipe)|Unable to find a context_id"
-      r"|grpc_message\W{1,4}Socket closed|stopped sending heartbeats|heartbeat timeout",
+      r"|grpc_message\W{1,4}Socket closed|stopped sending heartbeats|(error|fail|unavailable).{0,200}heartbeat timeout",
       "a remote TensorFlow or TPU worker died or restarted",
       "UnavailableError: Stream removed (Socket closed)", _RECONNECT),
-    S("worker-lost", RAISED, SPECIFIC, "nccl|closed by|collective ops|reset by peer",
-      r"ncclRemoteError|NCCL (communicator was aborted|error: remote process)|NCCL.{0,100}Watchdog "
+    S("worker-lost", RAISED, SPECIFIC, "nccl|closed by|collective op|reset by peer",
+      r"ncclRemoteError|NCCL (communicator was aborted|error: remote process)|Watchdog "
       r"caught collective|gloo.{0,200}Connection (closed|reset) by|Collective ops is aborted",
       "another process of the distributed job stopped answering",
       "ncclRemoteError: A call failed possibly due to a network error or a remote process exiting"),
@@ -220,14 +243,17 @@ TABLE = (
       "concurrent.futures.process.BrokenProcessPool: A process in the process pool was terminated",
       "Run once with no workers (n_jobs=1, num_workers=0) to see the failure itself."),
     # Schedulers
-    S("time-limit", OBITUARY, PROOF, "time limit|walltime|runlimit|cpulimit|timeout|deadline",
-      r"DUE TO TIME LIMIT|walltime \d{1,12} exceeded limit|TERM_(RUN|CPU)LIMIT|State\W{1,3}TIMEOUT"
-      r"|CPU time limit exceeded|active longer than specified deadline|\s(?-i:TIMEOUT)\s{1,20}\d:\d",
+    S("time-limit", OMEN, SPECIFIC, "exit_status", r"exit_status ?= ?-11\b",
+      "under Torque, exit status -11 means that the job passed its wall time", "exit_status = -11"),
+    S("time-limit", OBITUARY, PROOF, "time limit|exceeded limit|runlimit|cpulimit|timeout|deadline|timed-out",
+      r"DUE TO TIME LIMIT|(walltime|cput) \d{1,12} exceeded limit|TERM_(RUN|CPU)LIMIT"
+      r"|(CPU time limit exceeded|exceeded its time limit)|active.{0,20} longer than.{0,5} specified "
+      rf"deadline|job is timed-out|Run time \S{{1,14}}, (?-i:TIMEOUT)|{_state('TIMEOUT')}",
       "the job reached its time limit",
       "slurmstepd: error: *** JOB 7 ON node1 CANCELLED AT 2024-04-20T09:09:37 DUE TO TIME LIMIT ***"),
-    S("preempted", OBITUARY, PROOF, "preempt|requeue|node failure",
+    S("preempted", OBITUARY, PROOF, "preempt|requeue|node failure|node_fail|node shutdown",
       r"DUE TO (PREEMPTION|JOB REQUEUE|NODE FAILURE)|(job|pod|instance|vm) (is|was|has been) "
-      r"preempted|TERM_(PREEMPT|REQUEUE)|State\W{1,3}PREEMPTED|Preempted by|instances\.preempted",
+      rf"preempted(?!: (no|false))|imminent node shutdown|TERM_(PREEMPT|REQUEUE)|{_state('PREEMPTED|NODE_FAIL')}|Preempted by|instances\.preempted",
       "the scheduler took the machine back",
       "slurmstepd: error: *** JOB 7 ON node1 CANCELLED AT 2022-08-12T02:06:12 DUE TO PREEMPTION ***"),
     S("preempted", OBITUARY, PROOF, "evicted|low on resource|ephemeral",
@@ -235,38 +261,40 @@ TABLE = (
       r"|exceeded its local ephemeral storage|\s(?-i:Evicted)\s{1,20}\d",
       "Kubernetes evicted the pod", "Message: The node was low on resource: memory.",
       "Set the pod's `resources.requests` (memory, ephemeral-storage) to what it really uses."),
-    S("killed", OBITUARY, SIGNAL - 2, "cancelled|term_owner|term_admin",
-      r"\*\*\* (JOB|STEP) \S{1,40} ON \S{1,80} CANCELLED AT \S{1,40}( DUE TO SIGNAL \w{1,12})? \*\*\*"
-      r"|(?-i:CANCELLED) by \d|TERM_(OWNER|ADMIN)",
+    S("killed", OBITUARY, SIGNAL - 2, "cancelled|term_",
+      r"\*\*\* (JOB|STEP) \S{1,40}( ON \S{1,80})? CANCELLED AT \S{1,40}( DUE TO SIGNAL \w{1,12})? \*\*\*"
+      rf"|(?-i:CANCELLED) by \d|TERM_(OWNER|ADMIN|EXTERNAL_SIGNAL)|{_state('CANCELLED')}",
       "the job was cancelled",
       "slurmstepd: error: *** JOB 7 ON node1 CANCELLED AT 2024-04-20T09:09:37 ***",
       "`sacct -j JOBID -o State%30` shows which user cancelled it."),
     S("startup-failure", OBITUARY, SPECIFIC - 5, "restart failed|kernel",
-      r"KernelRestarter: restart failed|No module named '?\w{0,20}kernel(_launcher)?\b"
+      r"KernelRestarter: restart failed|No module named '?(ipykernel|\w{1,20}kernel_launcher)\b"
       r"|Kernel died before replying to kernel_info|Failed to start the kernel",
       "its process ended before it could answer", "python3: No module named ipykernel_launcher"),
-    S("exit-called", LAST, SIGNAL, "stop", r"^\s{0,4}(?-i:(ERROR )?STOP)( [\w ]{1,80})?$",
+    S("exit-called", LAST, SIGNAL, "stop", r"^\s{0,4}(?-i:ERROR STOP\b|STOP \d{1,4}$)",
       "Fortran code ran a STOP statement", "STOP 1"),
     # What shells and fault handlers call the signals
-    S("segfault", OBITUARY, WEAK, "segmentation fault|segfault|sigsegv|access violation",
-      r"segmentation fault|segfault at|\bSIGSEGV\b|exception: access violation", "",
+    S("segfault", OBITUARY, WEAK, "segmentation fault|segfault|segv|access violation|general protection",
+      r"segmentation fault|segfault at|\bSIGSEGV\b|=11/SEGV|exception: access violation"
+      r"|traps: .{0,60}general protection", "",
       "Segmentation fault (core dumped)", signal="SIGSEGV"),
-    S("bus-error", OBITUARY, WEAK, "bus error|sigbus", r"\bbus error|\bSIGBUS\b", "",
+    S("bus-error", OBITUARY, WEAK, "bus error|sigbus", r"(?<!PCIe )\bbus error|\bSIGBUS\b", "",
       "Bus error (core dumped)", signal="SIGBUS"),
-    S("illegal-instruction", OBITUARY, WEAK, "illegal|sigill",
-      r"(?<!an )illegal (hardware )?instruction|\bSIGILL\b", "", "Illegal instruction: 4",
+    S("illegal-instruction", OBITUARY, WEAK, "illegal|sigill|invalid opcode",
+      r"(?<!an )illegal (hardware )?instruction|trap invalid opcode|\bSIGILL\b", "", "Illegal instruction: 4",
       signal="SIGILL"),
     S("abort", OBITUARY, WEAK, "floating point exception|floating-point exception|sigfpe",
-      r"floating.point exception(?!s)|\bSIGFPE\b", "", "Floating point exception (core dumped)",
+      r"floating.point exception(?!s| trap| handl)|\b(?-i:SIGFPE)\b", "", "Floating point exception (core dumped)",
       signal="SIGFPE"),
     S("abort", OBITUARY, WEAK, "abort|sigabrt|iot instruction",
-      r"(?-i:Aborted)(\s{0,30}\(core dumped\)|\s{0,4}$|\s{3})|Abort trap|\bSIGABRT\b|IOT instruction"
-      r"|(zsh:|\d) abort(ed)?\s{1,8}\S", "", "Aborted (core dumped)", signal="SIGABRT"),
-    S("killed", OBITUARY, WEAK, "killed|sigkill",
-      r"(?<!OOM)(?-i:Killed)(: 9)?(\s{0,4}$|\s{3})|\d (?-i:Killed) |(zsh:|\d) killed\s{2}"
-      r"|\bSIGKILL\b", "", "run.sh: line 4: 1234 Killed    python train.py", signal="SIGKILL"),
+      r"(?<!status: )(?-i:Aborted)(\s{0,30}\(core dumped\)|\s{0,4}$|\s{3})|Abort trap|\bSIGABRT\b|IOT instruction"
+      r"|(zsh:|\d) abort(ed)?\s{2}", "", "Aborted (core dumped)", signal="SIGABRT"),
+    S("killed", OBITUARY, WEAK, "kill",
+      r"(?<!OOM)(?<!status: )(?-i:Killed)(: 9)?(\s{0,4}$|\s{3})|\d (?-i:Killed) |(zsh:|\d) killed\s{2}"
+      r"|\bSIGKILL\b|=9/KILL", "", "run.sh: line 4: 1234 Killed    python train.py", signal="SIGKILL"),
     S("killed", OBITUARY, WEAK, "terminated|sigterm",
-      r"(^|\d |: )(?-i:Terminated)(: 15)?(\s{0,4}$|\s{3})|(received|caught|by|with|got).{0,24}"
+      r"(^|\d ?|\]|(?<!State): )(?-i:Terminated)(: 15)?(\s{0,4}$|\s{3})|zsh: terminated"
+      r"|(received|caught|by|with|got).{0,24}"
       r"\bSIGTERM\b", "", "Terminated", signal="SIGTERM"),
     S("killed", OBITUARY, WEAK, "hangup|sighup",
       r"(^|\d |: )(?-i:Hangup)(\s{0,4}$|\s{3})|(received|caught|by|with|got).{0,24}\bSIGHUP\b", "",
@@ -277,12 +305,15 @@ TABLE = (
 _HARMLESS = re.compile(
     r"Unable to register cu\w{1,8} factory|TF-TRT Warning|oneDNN custom|was not compiled to use"
     r"|frozen modules|Could not load dynamic library|call to cuInit|this is not a failure"
+    r"|\b(retrying|falling back|continuing)\b"
+    r"|authentication bearer token|(?-i:Warning): .{0,300}(load library|shared object)"
     r"|OOMKilled\W{1,4}false|ran out of memory.{0,200}performance gains|(install|register)\w{0,4}.{0,40}handler",
     re.IGNORECASE,
 )
 # A traceback quotes source code, which may mention any error without it having happened.
 _SOURCE_LINE = re.compile(
-    r"\s{2,}(raise|except|if|elif|assert|print|#|os\.|signal\.)|-*>? +\d+ {2}"
+    r"\s{2,}(raise|except|if|elif|assert|print|#|os\.|signal\.)|-+> +\d+ | {3,}\d+ +[a-z#\"]|\++ "
+    r"| {4}\w+ = f?[\"']"
 )
 
 

@@ -10,7 +10,7 @@ from jupyter_tfwatch.record.schema import Checkpoint, Fit
 
 def evidence(facts: Facts, cause: str) -> Iterator[str]:
     fit, epochs = facts.record.last(Fit), facts.epochs
-    if facts.progress is None:
+    if facts.progress is None or facts.is_log:
         return
     details = []
     if fit and fit.parameters is not None:

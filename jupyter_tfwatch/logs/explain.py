@@ -11,10 +11,10 @@ from jupyter_tfwatch.diagnose.model import PROOF, Context, Hit
 from jupyter_tfwatch.diagnose.signatures import TABLE, Role
 from jupyter_tfwatch.logs import lines, reading
 from jupyter_tfwatch.logs.reading import UnreadableLog
-from jupyter_tfwatch.logs.scan import STATUS, Found, Scanner
+from jupyter_tfwatch.logs.scan import PLAIN_CODE, STATUS, Found, Scanner
 from jupyter_tfwatch.record.dumps import OutputLine
 from jupyter_tfwatch.record.reader import Record
-from jupyter_tfwatch.record.schema import Exit, Header, Process
+from jupyter_tfwatch.record.schema import Exit, Header, Process, Progress
 
 Status = tuple[int | None, str | None]
 
@@ -46,10 +46,7 @@ def facts_of_log(file: BinaryIO, name: str | None) -> Facts:
     output = scanner.last_lines(_LAST_LINES)
     if len(output) == 1 and (bare := exit_codes.parse(output[0])):
         return _facts(name, bare)
-    current, outlived = scanner.results()
-    if not any(each.key == STATUS or TABLE[each.key].role is not Role.HINT for each in current):
-        # Buffered output can land after the line that tells of the end, which is final.
-        current += [each for each in outlived if _is_obituary(each)]
+    current, outlived = _deciding(*scanner.results())
     ending = max(reversed(current), key=_gravity, default=None)
     status = (_status(ending) if ending else None) or (None, None)
     notes = [
@@ -59,22 +56,59 @@ def facts_of_log(file: BinaryIO, name: str | None) -> Facts:
     ]
     if not current:
         notes += [
-            f"Line {each.number:,} is {words.quote(each.text)}, but work goes on after it."
+            f"Line {each.number:,} is {words.quote(each.text)}, but the log goes on after it."
             for each in outlived[-1:]
         ]
     hits = tuple(Hit(each.key, each.text, each.number) for each in current if each.key != STATUS)
-    return _facts(name, status, hits, " ".join(notes) or None, output)
+    facts = _facts(name, status, hits, " ".join(notes) or None, output)
+    epochs = [step.fields for step in scanner.final_steps() if "epochs" in step.fields]
+    if epochs:
+        progress = Progress(0, "train", int(epochs[-1]["epoch"]), int(epochs[-1]["epochs"]))
+        facts.record.entries[Progress] = [progress]
+    return facts
+
+
+def _deciding(current: list[Found], outlived: list[Found]) -> tuple[list[Found], list[Found]]:
+    """Drop the lines that a later line overrules."""
+    plain = next((each for each in current if each.key == PLAIN_CODE), None)
+    outlived = [each for each in outlived if each.key != PLAIN_CODE]
+    kept: list[Found] = []
+    for position, found in enumerate(current):
+        if found is not plain:
+            (outlived if _is_overruled(found, current[position + 1 :]) else kept).append(found)
+    ended_well = plain is not None and lines.plain_code_in(plain.text) == 0
+    if not ended_well and all(each.key >= 0 and TABLE[each.key].role is Role.HINT for each in kept):
+        # Buffered output can land after the line that tells of the end, which is final.
+        kept += [each for each in outlived if _is_obituary(each) and each not in current]
+    return kept, outlived
+
+
+def _is_overruled(found: Found, later: list[Found]) -> bool:
+    for other in later:
+        if other.key == PLAIN_CODE and lines.plain_code_in(other.text) == 0:
+            if not _is_obituary(found):
+                return True  # the program caught the error, and ended well
+        elif other.key == PLAIN_CODE and "exitcode " in other.text and _signal(found) == "SIGTERM":
+            return True  # torchrun stopped the other ranks, and then named an ordinary error
+        elif _signal(other) == "SIGSEGV" and found.key >= 0:
+            signature = TABLE[found.key]
+            if signature.weight >= PROOF and signature.cause != "time-limit":
+                return True  # an earlier attempt, or another process
+    return False
 
 
 def _is_obituary(found: Found) -> bool:
     signature = None if found.key == STATUS else TABLE[found.key]
-    return signature is None or bool(signature.signal) or signature.weight >= PROOF
+    if signature is None or signature.weight >= PROOF:
+        return True
+    return bool(signature.signal) or signature.cause == "killed"
 
 
 def _status(found: Found) -> Status | None:
     if found.key == STATUS:
         return lines.status_in(found.text)
-    return (None, TABLE[found.key].signal) if TABLE[found.key].signal else None
+    signal = TABLE[found.key].signal if found.key >= 0 else None
+    return (None, signal) if signal else None
 
 
 def _signal(found: Found) -> str | None:

@@ -17,23 +17,31 @@ _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*)(?:"|$)')
 _JSON_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
 _LOOKS_LIKE_JSON = re.compile(r'^\s*[\[{]*\s*"|"\s?:\s?"|"\s?[,}\]]')
 
-STATUS_WORDS = (b"exit", b"status", b"signal", b"return", b"code")
+STATUS_WORDS = (b"exit", b"status", b"signal", b"return", b"code", b"failed")
 _STATUS = re.compile(
     r"(?:exit(?:ed)?(?: with)?(?: a)?(?: non-zero)?(?: exit)?[ _]?(?:code|status)"
     r"|return(?:ed)?[ _]?code"
-    r"|exception: code|non-zero (?:status|code)|failed with (?:code|status)|\bexit(?= \d))"
+    r"|exception:? code|\bExited(?= \()"
+    r"|(?-i:FAILED)(?=[\s|]{1,9}\d{1,3}:\d{1,3}(?![:\d]))[\s|]{0,8}"
+    r"|non-zero (?:status|code)|failed with (?:error )?(?:code|status)|\bexit(?= \d))"
     r"(?: of| was| is)?\W{0,4}?(0x[0-9a-f]{1,8}|\d{1,3}:\d{1,3}|-?\d{1,10})\b",
     re.IGNORECASE,
 )
+_TORQUE_WALL_TIME = re.compile(r"exit_status ?= ?-11\b", re.IGNORECASE)
 _SIGNAL = re.compile(
     r"(?:by|with|got|received|on|caught(?: fatal)?) signal:? \(?(\d\d?)\b", re.IGNORECASE
 )
 
 PROGRESS = re.compile(
-    rb"[Ee]poch[ :=\[]{1,2}(\d{1,7})|(\d{1,9})/\d{1,9} ?(?:\[[=>.]|\xe2\x94\x81)|\d%\||loss[:=] ?\d"
-    rb"|\b(?:[Ss]tep|[Ii]ter(?:ation)?)[ :=]{1,2}(\d{1,9})"
+    rb"\b[Ee]poch[ :=\[]{1,2}(?P<epoch>\d{1,7})(?:/(?P<epochs>\d{1,7}))?"
+    rb"|(?:%\|[^|\n]{0,400}\| |(?<!\d))"
+    rb"(?P<batch>\d{1,9})/(?P<batches>\d{1,9}) ?(?:\[|\xe2\x94\x81)"
+    rb"|\b(?:[Ss]tep|[Ii]ter(?:ation)?)[ :=]{1,2}(?P<step>\d{1,9})"
+    rb"|loss[:=] ?(?P<loss>\d[\d.]{0,12})"
     rb"|(?:[Tt]raining|[Jj]ob|[Rr]un) (?P<done>complete|finished|done)"
 )
+# Summaries that are printed after the end, and source code in a traceback.
+NOT_PROGRESS = re.compile(r"wandb: |\s{4,}[a-z_]\w*(?: = |[(.])|-+> ")
 _STAMP = re.compile(rf"({_ISO})|{_WORDY}".encode())
 _MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 
@@ -60,13 +68,20 @@ def readings(line: str) -> list[str]:
 
 def status_in(line: str) -> tuple[int | None, str | None] | None:
     """An exit code or signal that means more than "something failed"."""
-    if found := _STATUS.search(line):
+    if (found := _STATUS.search(line)) and not _TORQUE_WALL_TIME.search(line):
         code, signal = exit_codes.parse(found[1]) or (None, None)
-        if signal or code == 138 or (code and exit_codes.meaning_of(code)):
+        meaning = exit_codes.meaning_of(code) if code else None
+        if signal or code == 138 or (meaning and meaning.signal != "SIGPIPE"):
             return code, signal
     if (found := _SIGNAL.search(line)) and int(found[1]) in exit_codes.SIGNALS:
         return None, exit_codes.SIGNALS[int(found[1])]
     return None
+
+
+def plain_code_in(line: str) -> int | None:
+    """A program's own exit code: 0, or an ordinary failure."""
+    found = None if status_in(line) else _STATUS.search(line)
+    return int(found[1]) if found and found[1].isdigit() else None
 
 
 def times_in(text: bytes) -> list[tuple[int, ...]]:

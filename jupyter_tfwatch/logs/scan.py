@@ -1,24 +1,28 @@
 """Find the deciding lines of a log in one pass, in memory that does not grow with it."""
 
+import itertools
 import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from jupyter_tfwatch.diagnose import signatures
 from jupyter_tfwatch.diagnose.signatures import TABLE, Role
 from jupyter_tfwatch.logs import lines
 
-STATUS = -1  # beside the table's positions: a line that gives an exit status
+# Beside the table's positions: lines that give a telling exit status, and a plain one.
+STATUS, PLAIN_CODE = -1, -2
 
 _COLOUR = re.compile(rb"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|#033)\[[0-9;?]{0,30}[A-Za-z]")
 _ESCAPED_BREAK = re.compile(rb"(?<!\\)(?:\\[nr])+")
+_EXCEPTION = re.compile(r"[\w.]{1,200}Error: ")
 _BREAKS = bytes.maketrans(b"\r\b", b"\n\n")
 # Lines that differ only in their numbers have one shape, and only its first and last are read.
 _SHAPE = bytes.maketrans(
     b"ABCDEFGHIJKLMNOPQRSTUVWXYZ123456789", b"abcdefghijklmnopqrstuvwxyz000000000"
 )
-_KEYWORDS: dict[bytes, list[int]] = {word: [STATUS] for word in lines.STATUS_WORDS}
+_KEYWORDS: dict[bytes, list[int]] = {word: [STATUS, PLAIN_CODE] for word in lines.STATUS_WORDS}
 for _index, _signature in enumerate(TABLE):
     for _word in _signature.keywords.split("|"):
         _KEYWORDS.setdefault(_word.encode(), []).append(_index)
@@ -45,8 +49,7 @@ class Step:
 
     start: int
     rank: str | None
-    counters: tuple[int | None, ...]
-    is_final: bool
+    fields: dict[str, bytes]  # the groups of lines.PROGRESS
 
 
 def _pieces(text: bytes) -> list[bytes]:
@@ -125,44 +128,47 @@ class Scanner:
             spans.append((text.rfind(b"\n", position, found.start()) + 1 or position, found))
             position = text.find(b"\n", found.end()) + 1 or len(text)
             most -= 1
-        return [
-            Step(
-                self._offset + start,
-                lines.without_prefix(text[start : start + 200].decode(errors="replace"))[1],
-                tuple(int(each) if each else None for each in found.groups()[:3]),
-                found["done"] is not None,
-            )
-            for start, found in spans
-        ]
+        steps = []
+        for start, found in spans:
+            opening = text[start : min(start + 200, found.end())].decode(errors="replace")
+            line, rank = lines.without_prefix(opening)
+            if not lines.NOT_PROGRESS.match(line):
+                fields = {name: value for name, value in found.groupdict().items() if value}
+                steps.append(Step(self._offset + start, rank, fields))
+        return steps
 
     def is_newest_first(self) -> bool:
-        first, last = lines.times_in(self._head)[:1], lines.times_in(self._tail)[-1:]
-        if first and last and first != last:
-            return first > last
-        for position in range(3):  # epochs, then batches, then steps
-            early = [step.counters[position] for step in self._first_steps]
-            late = [step.counters[position] for step in self._last_steps]
-            counts = [count for count in early + late if count is not None]
-            if counts and counts[0] != counts[-1]:
-                return counts[0] > counts[-1]
+        """By a vote of neighbours: one odd number, or a change of time zone, decides nothing."""
+        ballots: list[list[tuple[Any, Any]]] = [
+            list(itertools.pairwise(lines.times_in(self._head)))
+        ]
+        for name, total in (("epoch", "epochs"), ("batch", "batches"), ("step", "")):
+            counted = [step.fields for step in self._first_steps if name in step.fields]
+            pairs = [(a, b) for a, b in itertools.pairwise(counted) if a.get(total) == b.get(total)]
+            ballots.append([(int(a[name]), int(b[name])) for a, b in pairs])
+        for ballot in ballots:
+            rises, falls = sum(a < b for a, b in ballot), sum(a > b for a, b in ballot)
+            if max(rises, falls) >= 2 and rises != falls:
+                return falls > rises
         return False
+
+    def final_steps(self) -> list[Step]:
+        """Oldest first."""
+        return self._first_steps[::-1] if self.is_newest_first() else list(self._last_steps)
 
     def results(self) -> tuple[list[Found], list[Found]]:
         """The lines that still stood at the end, and those that were outlived. Oldest first."""
-        backwards = self.is_newest_first()
+        backwards, steps = self.is_newest_first(), self.final_steps()
         current: list[Found] = []
         outlived: list[Found] = []
         latest = (self._first if backwards else self._last).values()
         for found in sorted(latest, key=lambda each: each.start, reverse=backwards):
-            if backwards:
-                later = [step for step in self._first_steps if step.start < found.start]
-            else:
-                later = [step for step in self._last_steps if step.start > found.end]
-            later = [s for s in later if None in (s.rank, found.rank) or s.rank == found.rank]
-            # A progress bar is often drawn once more after the error that ended it.
-            is_warning = found.key != STATUS and TABLE[found.key].role in (Role.OMEN, Role.HINT)
-            went_on = len(later) >= (1 if is_warning else 2) or any(s.is_final for s in later)
-            (outlived if went_on else current).append(found)
+            own = [s for s in steps if None in (s.rank, found.rank) or s.rank == found.rank]
+            later = [
+                s for s in own if (s.start < found.start if backwards else s.start > found.end)
+            ]
+            before = own[: len(own) - len(later)][-1:]
+            (outlived if _went_on(found, before, later) else current).append(found)
         return current, outlived
 
     def last_lines(self, count: int) -> list[str]:
@@ -171,6 +177,17 @@ class Scanner:
         else:
             chosen = [line for line in self._tail.split(b"\n") if line.strip()][-count:]
         return [line.decode(errors="replace") for line in chosen]
+
+
+def _went_on(found: Found, before: list[Step], later: list[Step]) -> bool:
+    # A progress bar is often drawn again after the error that ended it, with the same numbers.
+    news = {tuple(each.fields.items()) for each in later}
+    news -= {tuple(each.fields.items()) for each in before}
+    is_warning = found.key >= 0 and TABLE[found.key].role in (Role.OMEN, Role.HINT)
+    if is_warning and not _EXCEPTION.match(found.text):
+        return bool(news)
+    # A batch script says "finished" whatever became of the program.
+    return sum(fields[0][0] != "done" for fields in news) >= 2
 
 
 def _break_escaped(line: bytes) -> bytes:
@@ -192,6 +209,9 @@ def _match(key: int, line: bytes) -> tuple[bytes, str] | None:
     if any(map(signatures.is_harmless, readings)):
         return None
     for printed in readings:
-        if lines.status_in(printed) if key == STATUS else signatures.matches(key, printed):
+        if key == PLAIN_CODE:
+            if lines.plain_code_in(printed) is not None:
+                return line, printed
+        elif lines.status_in(printed) if key == STATUS else signatures.matches(key, printed):
             return line, printed
     return None

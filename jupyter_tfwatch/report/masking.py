@@ -7,7 +7,8 @@ from jupyter_tfwatch.report.document import Document, with_text
 MASK = "[masked]"
 
 _SECRET_NAME = (
-    r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|credentials?|[?&-]sig(?:nature)?)"
+    r"(?:token|secret(?:[_-]?key)?|passw(?:or)?d|(?:api|access)[_-]?key|credentials?"
+    r"|[?&-]sig(?:nature)?)"
 )
 _SECRETS = (
     # Well-known prefixes, and JSON web tokens.
@@ -23,12 +24,17 @@ _SECRETS = (
     r"()(?<![\w/.-])[0-9a-f]{32,}(?![\w/-])",
     r"()(?<![\w/.+-])(?=[\w+-]{0,40}\d)(?=[\w+-]{0,40}[a-z])(?=[\w+-]{0,40}[A-Z])[A-Za-z0-9+]{32,}",
 )
-_OTHER_HOMES = r"(?<![\w/.~])(?:/home|/Users|[A-Za-z]:\\Users)[/\\][^/\\\s'\"]+"
+_OTHER_HOMES = (
+    r"(?:(?<![\w/.~])|(?<=file://))(?:/home|(?:/mnt/\w)?/Users|[A-Za-z]:\\{1,2}Users)"
+    r"[/\\]{1,2}[^/\\\s'\"]+"
+)
 
 
 def mask_text(text: str, home: str) -> str:
     if len(home) > 1:
-        text = re.sub(rf"(?<![\w/.]){re.escape(home.rstrip('/'))}(?![\w.-])", "~", text)
+        text = re.sub(
+            rf"(?:(?<![\w/.])|(?<=file://)){re.escape(home.rstrip('/'))}(?![\w.-])", "~", text
+        )
     text = re.sub(_OTHER_HOMES, "~", text)
     if len(text) >= 12:
         for pattern in _SECRETS:

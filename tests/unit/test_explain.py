@@ -76,7 +76,7 @@ def verdict_of(data):
 def test_public_logs_however_they_were_saved(case):
     lines = case["log"].splitlines()
     verdict = verdict_of(joined(lines))
-    assert verdict.cause in case["causes"]
+    assert verdict.cause in case["causes"] and not verdict.headline.endswith(": ")
     if verdict.cause != "unknown":
         assert any(" of the log: " in line for line in verdict.evidence)
     for form, save in SAVED_AS.items():
@@ -127,6 +127,43 @@ def test_failures_recorded_on_a_gpu(failure, cause):
         ('"OOMKilled": false,\n"ExitCode": 139', "segfault"),
         ("Last State: Terminated\n  Reason: OOMKilled\n  Exit Code: 137", "out-of-memory"),
         ("exited with a non-zero status of 245.", "segfault"),
+        ("9999/9999 [=====] - 1s\nEpoch 1/10\n 20/100 [==>...]\nMemoryError", "out-of-memory"),
+        ("Resuming from epoch 30\nEpoch 1/50\nEpoch 2/50\nMemoryError", "out-of-memory"),
+        ("MemoryError\nJob finished with exit code 1", "out-of-memory"),
+        ("MemoryError\nwandb:   epoch 3\nwandb: global step 300", "out-of-memory"),
+        (
+            " 3%|# | 3/100 [00:01\nRuntimeError: CUDA error: an illegal memory access\n 3%|# | 3/100 [00:02",
+            "gpu-fault",
+        ),
+        ("CUDA out of memory. Tried\ntrying 256\nProcess finished with exit code 0", "unknown"),
+        ("AssertionError: Sanity Check failed: x", "unknown"),
+        ("InvalidArgumentError: assertion failed: [predictions must be >= 0]", "unknown"),
+        ("ModuleNotFoundError: No module named 'liger_kernel'", "unknown"),
+        ("ServiceUnavailable: 503 failed to connect to all addresses", "unknown"),
+        ("STOP TRAINING\nPCIe Bus Error: severity=Corrected\n+ trap cleanup SIGSEGV", "unknown"),
+        ("      6 except MemoryError:\nNameError: x", "unknown"),
+        ("what():  std::bad_alloc: cudaErrorMemoryAllocation: out of memory", "gpu-out-of-memory"),
+        (
+            "ResourceExhaustedError: {{node device:CPU:0}} failed to allocate memory",
+            "out-of-memory",
+        ),
+        ("ImportError: DLL load failed: The paging file is too small", "out-of-memory"),
+        ("Out of memory: Killed process 1 (chrome)\npython[4]: segfault at 0 ip 1", "segfault"),
+        (
+            "exitcode  : -15 (pid: 13)\nRoot Cause (first observed failure):\nexitcode  : 1",
+            "unknown",
+        ),
+        ("    resources_used.walltime = 01:00:12\n    exit_status = -11", "time-limit"),
+        ("123|train|TIMEOUT|0:0", "time-limit"),
+        ("123          train     FAILED     0:11", "segfault"),
+        ("123          train  PREEMPTED      0:0", "preempted"),
+        ("trainer  Exited (139) 2 minutes ago", "segfault"),
+        ("RuntimeError: cuda runtime error (2) : out of memory", "gpu-out-of-memory"),
+        ("RESOURCE_EXHAUSTED: Out of memory allocating 4000000 bytes.", "out-of-memory"),
+        (
+            "ImportError: /lib/libstdc++.so.6: version `GLIBCXX_3.4.29' not found",
+            "library-conflict",
+        ),
         ("Kernel process exited. ExitCode: 3221225477, Reason: x", "segfault"),
         ("Process finished with exit code 0", "unknown"),
         ("The princess was Killed by the dragon in epoch one", "unknown"),

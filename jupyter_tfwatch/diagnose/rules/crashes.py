@@ -118,7 +118,7 @@ def find(facts: Facts) -> Iterator[Finding]:
         yield finding(
             "abort", SIGNAL, f"{who or 'native code'} divided an integer by zero, or overflowed one"
         )
-    elif said := facts.said("abort"):
+    elif (said := facts.said("abort")) and TABLE[said.signature].says:
         clause = TABLE[said.signature].says
         if native and native.package:
             clause = re.sub(r"TensorFlow or another native library|native code", who or "", clause)

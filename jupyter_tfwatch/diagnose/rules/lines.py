@@ -26,6 +26,8 @@ def quoted(facts: Facts, hit: Hit) -> str:
     if hit.number:
         return f"Line {hit.number:,} of the log: {words.quote(hit.line)}"
     source = "The error was" if facts.failure else "Just before the end it printed"
+    if not facts.failure and TABLE[hit.signature].role is Role.OMEN:
+        source = "In its last seconds it printed"
     if facts.record.parent_exit and hit.line == facts.record.parent_exit.message:
         source = "The scheduler wrote"
     return f"{source} {words.quote(hit.line)}"

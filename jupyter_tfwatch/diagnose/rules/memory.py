@@ -11,6 +11,7 @@ from jupyter_tfwatch.diagnose.rules import memory_story
 CAUSE = "out-of-memory"
 _NEAR = 0.9
 _FRESH_S = 3.0
+_FASTEST_RISE_BYTES_PER_S = 20e9
 _MEMORY_WATCHDOGS = ("earlyoom", "nohang", "systemd-oomd", "oomd")
 
 
@@ -64,6 +65,17 @@ def _counted_kill(facts: Facts, clause: str) -> Finding:
     ) - seen_alive
     if facts.limits.memory_kind not in ("cgroup", "host"):
         clause = f"the system ended {facts.subject} to free RAM"
+    sample = facts.sample
+    room = (sample.limit_bytes or 0) - sample.used_bytes if sample else 0
+    if room > _FASTEST_RISE_BYTES_PER_S * max(0.1, blind_s) + 2**30:
+        proof = (
+            "The system's count of out-of-memory kills rose at that moment, but no limit that "
+            "tfwatch can see was near. It may have been a limit outside the container, or the "
+            "count may be another process's."
+        )
+        return _finding(
+            facts, SIGNAL, f"the system probably ended {facts.subject} to free RAM", False, proof
+        )
     if blind_s <= _FRESH_S or (facts.record.watcher_exit and fullness(facts) >= _NEAR):
         proof = "The system's count of out-of-memory kills rose at that moment."
         return _finding(facts, PROOF, clause, True, proof)

@@ -27,6 +27,8 @@ def find(facts: Facts) -> Iterator[Finding]:
         clause = f"{facts.subject} used up its {amount}limit on CPU time (ulimit -t)"
         fix = "Login nodes often have this limit: run the work as a batch job."
         yield Finding("time-limit", DECISIVE, headline("time-limit", clause), True, fixes=(fix,))
+    elif facts.is_log and (facts.signal or "").startswith("signal "):
+        return  # Slurm also puts numbers of its own in that place
     elif facts.signal and (facts.signal not in CRASHES or crashes.sent_from_outside(facts)):
         yield from _killed(facts)
     elif not facts.signal and facts.header.python and not facts.end.meaning:
@@ -66,6 +68,8 @@ def _killed(facts: Facts) -> Iterator[Finding]:
     elif fault and fault.sender:
         name = fault.sender_name or "a process"
         clause = f"{name} (pid {fault.sender}) sent {facts.subject} {facts.signal}"
+    if facts.signal == "SIGINT":
+        clause, confirmed = f"{facts.subject} was interrupted, as by Ctrl+C", False
     if facts.signal == "SIGHUP":
         fixes.append("SIGHUP usually means a closed terminal or a lost login: use tmux or nohup.")
     if facts.signal == "SIGKILL" and facts.end.oom_counter_rose is None:

@@ -21,9 +21,14 @@ def find(facts: Facts) -> Iterator[Finding]:
             for kind, count in list(survey.file_kinds.items())[:1]
         ]
         clause = f"{facts.subject} reached its limit of {limit:,} open files (ulimit -n)"
-        yield Finding(
-            "file-limit", DECISIVE + 1, headline("file-limit", clause), True, tuple(evidence)
-        )
+        if (survey.files or limit) < 0.8 * limit:
+            clause = "the system refused to open another file"
+            evidence.append(
+                f"That is far below ulimit -n ({limit:,}): either files were closed as the error "
+                "unwound, or the limit was the whole system's, or inotify's."
+            )
+        cause = "file-limit"
+        yield Finding(cause, DECISIVE + 1, headline(cause, clause), True, tuple(evidence))
     full = facts.said("disk-full")
     shm_total, shm_used = survey.shm_total_bytes, survey.shm_used_bytes
     if (full or facts.said("shared-memory-full")) and shm_total and shm_used is not None:
