@@ -66,6 +66,7 @@ def unload(shell: Any) -> None:
 def _remove_magics(shell: Any) -> None:
     for kind in ("line", "cell"):
         shell.magics_manager.magics[kind].pop("tfwatch", None)
+    vars(shell.magics_manager.user_magics).pop("tfwatch", None)
     with contextlib.suppress(ValueError):
         shell.input_transformers_cleanup.remove(_run_in_place)
 

@@ -129,6 +129,9 @@ class Store:
         """Newest first."""
         runs = self.runs() if runs is None else runs
         found = [(run, run.summary) for run in runs if run.summary and run.summary.incident]
+        # A command that failed because its kernel died is the same incident, told less well.
+        told_by_child = {run.parent_run for run, each in found if each.fatal}
+        found = [pair for pair in found if pair[0].id not in told_by_child]
         grouped = [run for run in runs if run.group]
         if grouped:
             from jupyter_tfwatch.diagnose import ranks

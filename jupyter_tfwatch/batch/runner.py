@@ -12,6 +12,7 @@ from jupyter_tfwatch.batch.signals import Forwarder
 from jupyter_tfwatch.kernel import header, outside
 from jupyter_tfwatch.probes import exit as exit_probe
 from jupyter_tfwatch.probes import job as jobs
+from jupyter_tfwatch.probes import pipes
 from jupyter_tfwatch.record import entries, paths, retention, writer
 from jupyter_tfwatch.record.schema import Exit, Job
 
@@ -60,9 +61,8 @@ def run(program: Program) -> int:
         forwarder.attach(child)
         returncode = child.wait()
         if stderr_fd is not None:
-            from jupyter_tfwatch.kernel import stderr
-
-            stderr.wait_until_relayed(stderr_fd, 1.0)
+            pipes.wait_until_read(stderr_fd, 1.0)
+            os.close(stderr_fd)
         # The program's own status matters more than its report.
         with contextlib.suppress(OSError):
             _witness(paths.run_dir(store, run_id), returncode, log_start)
@@ -83,13 +83,13 @@ def _launch(
             "TFWATCH_BOOT": f"{run_id} {program.script}",
         }
         return _spawn(program.command, boot), None
-    write_end = read_end = None
+    write_end = gauge = None
     try:
         directory = writer.create_run(store, run_id)
         if os.name == "posix":
             from jupyter_tfwatch.kernel import stderr
 
-            write_end, read_end = stderr.start_relay(directory)
+            write_end, gauge = stderr.start_relay(directory)
     except OSError as error:
         print(
             f"tfwatch is not watching: it cannot use {store} ({error.strerror}).", file=sys.stderr
@@ -117,9 +117,9 @@ def _launch(
             "command",
             command=tuple(program.command),
             notebook=" ".join(program.command),
-            keeps_stderr=read_end is not None,
+            keeps_stderr=gauge is not None,
         )
-    return child, read_end
+    return child, gauge
 
 
 def _spawn(
@@ -160,9 +160,7 @@ def _print_report(store_path: str, run_id: str) -> None:
 
     store = postmortem.Store(store_path)
     with contextlib.suppress(RecordError, postmortem.NotFound, OSError):
-        # A kernel that the command started has the better story.
         found = [run for run, _ in store.incidents() if run_id in (run.id, run.parent_run)]
-        found.sort(key=lambda run: run.id == run_id)
         if found:
             report = postmortem.for_sharing(store.report(found[0].id))
             sys.stderr.write(f"\ntfwatch: {text.write(report, brief=True)}")

@@ -4,6 +4,7 @@ import functools
 import linecache
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -59,6 +60,7 @@ class CellRecorder:
         self._definitions = session.open_log(paths.DEFINITIONS)
         self._requests: list[Any] = []  # more than one under %%capture and the like
         self._announced: Any = None
+        self._thread = threading.get_ident()
         self._running: Cell | None = None
         hooks = session.hooks
         for event, callback in (("pre_run_cell", self._before), ("post_run_cell", self._after)):
@@ -84,7 +86,7 @@ class CellRecorder:
 
     def _note_statement(self, code: CodeType, *_: object, **__: object) -> None:
         """Known exactly, so that a death between two samples cannot be put on an earlier line."""
-        if len(self._requests) == 1:
+        if len(self._requests) == 1 and not self._is_aside():
             lines = [line for _, _, line in code.co_lines() if line] or [0]
             slots = self._session.page.slots
             slots[page.FIRST_LINE], slots[page.LAST_LINE] = min(lines), max(lines)
@@ -114,13 +116,22 @@ class CellRecorder:
             compiled = self._shell.transform_cell(result.info.raw_cell)
             self._compiled(frame.f_code.co_filename, compiled, result.execution_count)
 
+    def _is_aside(self) -> bool:
+        """A subshell's request, made while another thread's cell runs."""
+        return self._running is not None and threading.get_ident() != self._thread
+
     def _before(self, info: Any) -> None:
+        if self._is_aside():
+            return
+        self._thread = threading.get_ident()
         if self._requests and not _inside_a_cell():
             self._requests.clear()  # an interrupt cut the last cell's own end short
         self._requests.append(info)
         self._announced = info
 
     def _compiled(self, file: str, compiled: str, number: int | None) -> None:
+        if self._is_aside():
+            return
         info, self._announced = self._announced, None
         if info is None:
             return  # a silent request, or a magic that compiles on its own
@@ -146,6 +157,8 @@ class CellRecorder:
         return found if isinstance(found, str) else None
 
     def _after(self, result: Any) -> None:
+        if self._is_aside():
+            return
         if result is not None and not any(result.info is each for each in self._requests):
             return  # an empty cell ends without having begun
         del self._requests[-1:]

@@ -15,7 +15,7 @@ from jupyter_tfwatch.probes import stack
 from jupyter_tfwatch.record import ownership, page, paths, writer
 from jupyter_tfwatch.record.schema import Failure, Frame, Header
 
-_SPARE_FILES = 12
+_SPARE_FILES = 4
 _MOST_FAILURES = 25
 _LONGEST_MESSAGE = 20_000
 

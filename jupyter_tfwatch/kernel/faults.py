@@ -9,13 +9,11 @@ import sys
 from typing import Any
 
 from jupyter_tfwatch.kernel.hooks import Hooks
-from jupyter_tfwatch.probes import procfs
 from jupyter_tfwatch.record import page, paths, writer
 
 NATIVE_LIBRARY = os.path.join(os.path.dirname(__file__), "libtfwatch_faults.so")
 
-# These handle SIGSEGV as part of their normal work. faulthandler in front of them is fatal.
-_RUNTIMES_THAT_FAULT = (b"/libjvm.so", b"/libjulia", b"/libcoreclr.so", b"/libmonosgen")
+_RECOVERABLE = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE")
 
 
 @functools.cache
@@ -28,11 +26,38 @@ def native_library() -> ctypes.CDLL | None:
         return None
 
 
-def _runtime_owns_segv() -> bool:
-    if not procfs.catches("self", signal.SIGSEGV):
+def _handlers() -> dict[str, int]:
+    """The address of each fault signal's handler. The signal module knows only Python's own."""
+    if os.name != "posix":
+        return {}
+    libc, found = ctypes.CDLL(None), {}
+    for name in (*_RECOVERABLE, "SIGABRT"):
+        action = (ctypes.c_size_t * 32)()
+        libc.sigaction(getattr(signal, name), None, action)
+        found[name] = action[0]
+    return found
+
+
+def _library_at(address: int | None) -> int:
+    details = (ctypes.c_size_t * 4)()  # a Dl_info, whose second field is the library's base
+    loader = ctypes.CDLL(None)
+    loader = loader if hasattr(loader, "dladdr") else ctypes.CDLL("libdl.so.2")
+    loader.dladdr(ctypes.c_void_p(address), details)
+    return int(details[1])
+
+
+def _another_library_handles_faults() -> bool:
+    """A JVM or a WebAssembly runtime faults as part of its work. A handler in front is fatal."""
+    handlers = [each for name, each in _handlers().items() if name in _RECOVERABLE and each > 1]
+    if not handlers:
         return False
-    maps = procfs.read("/proc/self/maps")
-    return any(name in maps for name in _RUNTIMES_THAT_FAULT)
+    python = _library_at(ctypes.cast(ctypes.pythonapi.Py_GetVersion, ctypes.c_void_p).value)
+    return any(_library_at(each) != python for each in handlers)
+
+
+@functools.cache
+def _nowhere() -> int:
+    return os.open(os.devnull, os.O_WRONLY)
 
 
 def _is_stderr(file: object) -> bool:
@@ -49,13 +74,13 @@ class Faults:
         self.native: ctypes.CDLL | None = None
 
     def _open(self, name: str) -> int:
-        fd = writer.open_private(os.path.join(self._directory, name))
+        fd = writer.open_lasting(os.path.join(self._directory, name))
         self._hooks.at_stop(lambda: os.close(fd))
         return fd
 
     def arm(self, socket_fd: int | None, page_fd: int | None) -> None:
         library = native_library() if socket_fd is not None and page_fd is not None else None
-        with_faults = not _runtime_owns_segv()
+        self.sees_faults = with_faults = not _another_library_handles_faults()
         # With the native handler the watcher reads every stack, so the dump can be spared.
         self._dump_is_spare = bool(library and self._reads_from_outside)
         self._owns_dump = with_faults and not (self._users_choice and self._dump_is_spare)
@@ -66,6 +91,7 @@ class Faults:
             record_fd, socket_fd, page_fd, page.CAPTURES, with_faults
         ):
             self.native = library
+        self._installed = _handlers()
         self._hooks.at_stop(self.disarm)
         if with_faults:
             self._wrap()
@@ -101,10 +127,13 @@ class Faults:
             self.native.tfwatch_expect_exit()
 
     def disarm(self) -> None:
+        is_covered = _handlers() != self._installed
         if self.native:
             self.native.tfwatch_disarm()
         if self._owns_dump and self._users_choice:
             self._enable(2)
+        elif self._owns_dump and is_covered:
+            self._enable(_nowhere())  # disabling would also remove the handler that came later
         elif self._owns_dump:
             self._disable()
         self._owns_dump = False

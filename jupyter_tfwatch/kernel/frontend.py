@@ -24,4 +24,7 @@ def notebook(shell: Any) -> str | None:
     # A new notebook's session may be named after nothing but its own id.
     if not is_kernel(shell) or not isinstance(name, str) or re.search(f"{_UUID}$", name):
         return None
-    return name if os.path.isabs(name) else os.path.abspath(os.path.basename(name))
+    try:
+        return name if os.path.isabs(name) else os.path.abspath(os.path.basename(name))
+    except OSError:  # the working folder has been deleted
+        return None

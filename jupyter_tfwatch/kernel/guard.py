@@ -14,7 +14,7 @@ from jupyter_tfwatch.kernel.hooks import Deliberate
 from jupyter_tfwatch.kernel.session import Session
 from jupyter_tfwatch.probes import headroom, procfs
 from jupyter_tfwatch.probes.process import ProcfsProbe
-from jupyter_tfwatch.record import page
+from jupyter_tfwatch.record import ownership, page
 
 
 class MemoryGuardError(Deliberate, MemoryError):
@@ -37,6 +37,8 @@ def _in_users_code(frame: FrameType | None) -> bool:
     while frame:
         if frame.f_code.co_name in ("run_code", "showtraceback"):
             return frame.f_code.co_name == "run_code"
+        if ownership.is_cell_file(frame.f_code.co_filename):  # as in an asyncio task
+            return True
         frame = frame.f_back
     return False
 

@@ -25,6 +25,7 @@ def describe(pid: int, kind: str, **details: Any) -> Header:
         cwd = os.getcwd()
     except OSError:
         cwd = ""
+    counter = cgroup.OomCounter(cgroup.find(pid, "memory"))
     defaults: dict[str, Any] = {
         "cwd": cwd,
         "parent_pid": os.getppid() if pid == os.getpid() else os.getpid(),
@@ -41,6 +42,7 @@ def describe(pid: int, kind: str, **details: Any) -> Header:
         library_roots=library_roots(),
         variables=environment.allowed_variables(os.environ),
         job=job.identify(os.environ),
-        oom_kills=cgroup.OomCounter(cgroup.find(pid, "memory")).read(),
+        oom_kills=counter.read(),
+        oom_counter=counter.path,
         **defaults | details,
     )

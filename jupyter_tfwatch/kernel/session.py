@@ -91,7 +91,7 @@ class Session:
             os.getpid(),
             kind,
             id=self.id,
-            native_handler=self.faults.native is not None,
+            native_handler=self.faults.native is not None and self.faults.sees_faults,
             keeps_stderr=self.tap is not None,
             **details,
         )
@@ -105,7 +105,7 @@ class Session:
             memory_fd=memory_fd,
             page_fd=self.page.fd if os.name == "posix" else None,
             socket_fd=watchers_end,
-            stderr_fd=self.tap.read_end if self.tap else None,
+            stderr_fd=self.tap.watcher_fd if self.tap else None,
             stderr_is_relayed=bool(self.tap and self.tap.is_relayed),
         )
         hooks.at_stop(self._dismiss_watcher)
@@ -229,6 +229,7 @@ class Session:
             if self.tap:
                 self.tap.flush()
 
+        hard_exit.__module__ = "os"  # where pickle will find it
         self.hooks.replace(os, "_exit", hard_exit)
         atexit.register(note_exit)
         self.hooks.at_stop(lambda: atexit.unregister(note_exit))

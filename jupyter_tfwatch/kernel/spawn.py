@@ -4,7 +4,7 @@ import contextlib
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from typing import Any
 
 from jupyter_tfwatch.record import codec, handover
 from jupyter_tfwatch.record.handover import Handover
@@ -12,47 +12,53 @@ from jupyter_tfwatch.record.handover import Handover
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _BOOT = "import sys;sys.path[:]=[*filter(None,sys.path),sys.argv.pop(1)];import {0} as m;m.main()"
 # Started through a middleman that exits at once: VS Code and ipykernel kill descendants.
-_POSIX_MIDDLEMAN = ["/bin/sh", "-c", 'trap "" INT QUIT; "$@" &', "tfwatch"]
+_WATCHER_MIDDLEMAN = 'trap "" INT QUIT; "$@" &'
+# Writers would block or fail without a relay, so a second one and then `cat` stand behind it.
+# The shell's own stderr is closed, or it would print "Killed" into the user's log.
+_RELAY_MIDDLEMAN = (
+    'trap "" INT QUIT TERM HUP USR1 USR2 TTOU; exec 3<&0 4>&2 2>/dev/null; '
+    '{ (exec "$@" 2>&4) || (exec "$@" 2>&4) || exec cat >&4; } <&3 &'
+)
 _WINDOWS_MIDDLEMAN = "import subprocess as s,sys;s.Popen(sys.argv[1:],creationflags=0x08000200)"
 # These would load the user's own code or settings into the helper.
 _WITHHELD = ("PYTHONPATH", "PYTHONINSPECT", "PYTHONTRACEMALLOC", "PYTHONDEVMODE", "LD_PRELOAD")
 
 
-def detached(
-    module: str,
-    arguments: Sequence[str],
-    descriptors: Sequence[int],
-    stderr: int | None = subprocess.DEVNULL,
-    variables: dict[str, str] | None = None,
-    new_session: bool = True,
+def _detached(
+    module: str, directory: str, shell_script: str, variables: dict[str, str], **options: Any
 ) -> None:
     boot = _BOOT.format(f"jupyter_tfwatch.watcher.{module}")
     python = [sys.executable, "-S", "-c"]
-    posix = os.name == "posix"
+    go_between = ["/bin/sh", "-c", shell_script, "tfwatch"]
+    if os.name != "posix":
+        go_between, options["pass_fds"] = [*python, _WINDOWS_MIDDLEMAN], ()
     environment = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
-    go_between = _POSIX_MIDDLEMAN if posix else [*python, _WINDOWS_MIDDLEMAN]
     middleman = subprocess.Popen(
-        [*go_between, *python, boot, _PACKAGE_PARENT, *arguments],
-        stdin=subprocess.DEVNULL,
+        [*go_between, *python, boot, _PACKAGE_PARENT, directory],
         stdout=subprocess.DEVNULL,
-        stderr=stderr,
-        pass_fds=descriptors if posix else (),
         cwd=os.path.abspath(os.sep),
-        env=environment | (variables or {}),
-        start_new_session=new_session,
+        env=environment | variables,
+        **options,
     )
     with contextlib.suppress(subprocess.TimeoutExpired):
         middleman.wait(1)
 
 
 def start_watcher(details: Handover) -> None:
-    detached(
+    _detached(
         "main",
-        [details.directory],
-        details.descriptors(),
-        variables={handover.VARIABLE: codec.to_json(details)},
-        new_session=not details.join_group,  # then it leaves the session by itself, at once
+        details.directory,
+        _WATCHER_MIDDLEMAN,
+        {handover.VARIABLE: codec.to_json(details)},
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=details.descriptors(),
+        start_new_session=not details.join_group,  # then it leaves the session by itself, at once
     )
+
+
+def start_relay(directory: str, source_fd: int) -> None:
+    _detached("relay", directory, _RELAY_MIDDLEMAN, {}, stdin=source_fd, start_new_session=True)
 
 
 def search_path() -> tuple[str, ...]:

@@ -6,21 +6,18 @@ import fcntl
 import io
 import os
 import select
-import struct
 import sys
 import termios
 import time
+from typing import Any
 
 from jupyter_tfwatch.kernel import spawn
+from jupyter_tfwatch.probes import pipes
 from jupyter_tfwatch.record import paths, writer
 
 _CHUNK_BYTES = 32 * 1024
 _FLUSH_PATIENCE_S = 0.05
 _F_SETPIPE_SZ = 1031
-
-
-def _unread_bytes(fd: int) -> int:
-    return int(struct.unpack("i", fcntl.ioctl(fd, termios.FIONREAD, bytes(4)))[0])
 
 
 def _write_all(fd: int, data: bytes) -> None:
@@ -48,7 +45,7 @@ class ThreadTap:
         self._forwarding = False
         self._original = os.dup(2)
         read_end, write_end = os.pipe()
-        self.read_end = read_end
+        self.read_end = self.watcher_fd = read_end
         self._pipe_id = os.fstat(write_end).st_ino
         try:
             # Not a threading.Thread: the user's own count and list of threads stay as they were.
@@ -102,7 +99,9 @@ class ThreadTap:
     def flush(self) -> None:
         """Let a cell's last words reach ipykernel while they still belong to that cell."""
         deadline = time.monotonic() + _FLUSH_PATIENCE_S
-        while (_unread_bytes(self.read_end) or self._forwarding) and time.monotonic() < deadline:
+        while (
+            pipes.unread_bytes(self.read_end) or self._forwarding
+        ) and time.monotonic() < deadline:
             time.sleep(0.0002)
 
     def stop(self) -> None:
@@ -117,7 +116,8 @@ class ThreadTap:
 def start_relay(directory: str) -> tuple[int, int]:
     """Start a process that copies a new descriptor to the record and to our own stderr.
 
-    Returns the end to write to, and the end that the relay reads. A terminal stays a terminal.
+    Returns the end to write to, and a descriptor that shows what is still unread.
+    A terminal stays a terminal.
     """
     if os.isatty(2):
         read_end, write_end = os.openpty()
@@ -130,24 +130,35 @@ def start_relay(directory: str) -> tuple[int, int]:
         with contextlib.suppress(OSError):
             fcntl.fcntl(write_end, _F_SETPIPE_SZ, 2**20)
     try:
-        spawn.detached("relay", [directory, str(read_end)], [read_end], stderr=None)
+        spawn.start_relay(directory, read_end)
+        # With another holder of its read end, a pipe would not break when the real stderr does.
+        gauge = os.dup(read_end if os.isatty(read_end) else write_end)
     except OSError:
-        os.close(read_end)
         os.close(write_end)
         raise
-    return write_end, read_end
-
-
-def wait_until_relayed(read_end: int, patience_s: float) -> None:
-    deadline = time.monotonic() + patience_s
-    with contextlib.suppress(OSError):
-        while _unread_bytes(read_end) and time.monotonic() < deadline:
-            time.sleep(0.001)
+    finally:
+        os.close(read_end)
+    # Until the relay is up, stderr would fall far behind stdout.
+    os.write(write_end, writer.RELAY_GREETING)
+    pipes.wait_until_read(gauge, 2.0)
+    return write_end, gauge
 
 
 class _DirectStderr(io.FileIO):
+    """Python's own lines skip the relay, or they would fall behind those on stdout."""
+
+    def __init__(self, fd: int, tap: "RelayTap") -> None:
+        super().__init__(fd, "w")
+        self.name, self._tap = "<stderr>", tap
+
     def fileno(self) -> int:
         return 2
+
+    def write(self, data: Any, /) -> int:
+        if not self._tap.is_in_place():  # the program has redirected descriptor 2 itself
+            return os.write(2, data)
+        self._tap.flush()
+        return super().write(data)
 
 
 class RelayTap:
@@ -158,37 +169,42 @@ class RelayTap:
 
     def __init__(self, directory: str) -> None:
         in_order = os.path.sameopenfile(1, 2)
-        write_end, self.read_end = start_relay(directory)
+        write_end, self.watcher_fd = start_relay(directory)
         self._original = os.dup(2)
         self._pipe_id = os.fstat(write_end).st_ino
         os.dup2(write_end, 2)
         os.close(write_end)
+        self._active = True
         self._python_stderr = old = sys.stderr
         self._direct: io.TextIOWrapper | None = None
         if in_order and old is sys.__stderr__ and isinstance(old, io.TextIOWrapper):
-            # Python's own lines skip the relay, or they would fall behind those on stdout.
-            raw = _DirectStderr(os.dup(self._original), "w")
-            raw.name = "<stderr>"
-            self._direct = sys.stderr = io.TextIOWrapper(
+            raw = _DirectStderr(os.dup(self._original), self)
+            self._direct = io.TextIOWrapper(
                 raw if old.write_through else io.BufferedWriter(raw),
                 old.encoding,
                 old.errors,
                 line_buffering=True,
                 write_through=old.write_through,
             )
+            vars(sys).update(stderr=self._direct, __stderr__=self._direct)
+
+    def is_in_place(self) -> bool:
+        return self._active and os.fstat(2).st_ino == self._pipe_id
 
     def flush(self) -> None:
-        wait_until_relayed(self.read_end, 0.5)
+        pipes.wait_until_read(self.watcher_fd, _FLUSH_PATIENCE_S)
 
     def stop(self) -> None:
-        if self._direct and sys.stderr is self._direct:
-            self._direct.flush()
-            sys.stderr = self._python_stderr
-        wait_until_relayed(self.read_end, 1.0)
-        if os.fstat(2).st_ino == self._pipe_id:
+        for name in ("stderr", "__stderr__"):
+            if self._direct and getattr(sys, name) is self._direct:
+                self._direct.flush()
+                setattr(sys, name, self._python_stderr)
+        pipes.wait_until_read(self.watcher_fd, 1.0)
+        if self.is_in_place():
             os.dup2(self._original, 2)
+        self._active = False
         os.close(self._original)
-        os.close(self.read_end)
+        os.close(self.watcher_fd)
 
 
 def tap(directory: str, on_error: writer.OnError) -> ThreadTap | RelayTap:

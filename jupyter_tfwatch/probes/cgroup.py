@@ -89,12 +89,16 @@ class OomCounter:
     def __init__(self, group: Cgroup, root: str = "") -> None:
         name = "memory.oom_control" if group.version == 1 else "memory.events"
         for path in [*(os.path.join(each, name) for each in group.folders), root + "/proc/vmstat"]:
-            self._file = procfs.Held(path)
+            self.path, self._file = path, procfs.Held(path)
             if self.read() is not None:
                 break
 
     def read(self) -> int | None:
-        return procfs.value_after(self._file.read(), b"oom_kill ")
+        return oom_kills_in(self._file.read())
+
+
+def oom_kills_in(counters: bytes) -> int | None:
+    return procfs.value_after(counters, b"oom_kill ")
 
 
 def tightest_tasks(group: Cgroup) -> tuple[int | None, int | None]:

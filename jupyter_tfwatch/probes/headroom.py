@@ -21,12 +21,19 @@ def stop_margin_bytes(limit_bytes: int) -> int:
     return min(1024 * _MIB, max(48 * _MIB, int(0.06 * limit_bytes)))
 
 
-def data_limit(sample: Sample, data_bytes: int, has_thread_pools: bool, users_limit: int) -> int:
+def data_limit(
+    sample: Sample,
+    data_bytes: int,
+    has_thread_pools: bool,
+    users_limit: int,
+    is_clamped: bool = False,
+) -> int:
     """What is mapped now, plus the real room. `users_limit` is negative for none."""
     room = (sample.limit_bytes or 0) - sample.used_bytes - _UNSPENT_BYTES
     # TensorFlow starts whole pools at once. Their stacks count here, but take almost no RAM.
     stacks = (os.cpu_count() or 1) * _POOL_THREADS_PER_CPU * _THREAD_STACK_BYTES
-    limit = data_bytes + max(room, _LEAST_ALLOWANCE_BYTES) + stacks * has_thread_pools
+    allowance = max(room, _LEAST_ALLOWANCE_BYTES) + stacks * has_thread_pools
+    limit = data_bytes + (0 if is_clamped else allowance)
     limit = limit // _MIB * _MIB + _MARK
     return limit if users_limit < 0 else min(limit, users_limit)
 

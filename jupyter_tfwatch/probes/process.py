@@ -97,9 +97,14 @@ class ProcfsProbe:
         self._read_limits()
 
     def _read_limits(self) -> None:
-        self.limit_probe = limits.LimitProbe(
+        latest = limits.LimitProbe(
             self._pid, lambda: self._rss_bytes + self._children_bytes, self._declared_bytes
         )
+        stat = procfs.parse_stat(self._stat.read())
+        # A dead process has left its cgroup: its limits and OOM counter would now be the host's.
+        if (stat is None or stat.dying) and hasattr(self, "limit_probe"):
+            return
+        self.limit_probe = latest
         self._pool = self.limit_probe.binding(self._ignored_limit)
         self.limits = self.limit_probe.describe(self._pool)
         # A launcher may still be moving a young process into its cgroup.
@@ -142,8 +147,7 @@ class ProcfsProbe:
 
     def survey(self, thorough: bool = False) -> Survey:
         status = self._status.read()
-        if b"VmRSS" in status:  # a dead process has left its cgroup, and has no limits
-            self._follow_limits(thorough)
+        self._follow_limits(thorough)
         self._family.refresh()
         children = self._family.children()
         self._children_bytes = sum(child.bytes or 0 for child in children)

@@ -42,25 +42,30 @@ def kibibytes_after(data: bytes, label: bytes) -> int | None:
 
 
 class Held:
-    """A file kept open: reading it again costs one system call."""
+    """A file that the watcher keeps open, so that reading it again costs one system call."""
+
+    stays_open = False  # in the user's process it does not: descriptors there are the user's
 
     def __init__(self, path: str) -> None:
-        self._fd = -1
-        try:
-            self._fd = os.open(path, os.O_RDONLY)
-        except OSError:
-            return
+        self._path, self._fd = path, -1
 
     def read(self) -> bytes:
         try:
+            if self._fd < 0:
+                self._fd = os.open(self._path, os.O_RDONLY)
             return os.pread(self._fd, 16384, 0)
-        except OSError:
+        except (OSError, AttributeError):  # Windows has no pread
             return b""
+        finally:
+            if not Held.stays_open:
+                self.close()
 
-    def __del__(self, close: object = os.close) -> None:
-        # `close` is bound early because module globals are gone at interpreter exit.
-        if self._fd >= 0 and callable(close):
-            close(self._fd)
+    def close(self) -> None:
+        fd, self._fd = self._fd, -1
+        if fd >= 0:
+            os.close(fd)
+
+    __del__ = close
 
 
 class Stat:

@@ -55,6 +55,7 @@ class Header:
     variables: dict[str, str] = field(default_factory=dict)
     job: Job | None = None
     oom_kills: int | None = None
+    oom_counter: str | None = None  # the file that count came from
     native_handler: bool = False
     keeps_stderr: bool = False
 

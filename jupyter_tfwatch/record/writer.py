@@ -20,11 +20,28 @@ SEGMENT_BYTES = {
     paths.GPU: 64 * 1024,
     paths.STDERR: 64 * 1024,
 }
+_HIGH_DESCRIPTORS = (960, 224)  # below the usual limits of Linux and macOS
+RELAY_GREETING = b"\0tfwatch?"
 TIME_MARK = b"\0tfwatch "
 
 
 def open_private(path: str, flags: int = os.O_APPEND) -> int:
     return os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0) | flags, 0o600)
+
+
+def open_lasting(path: str, flags: int = os.O_APPEND) -> int:
+    """Under a high number. A program that closes all descriptors and opens its own gets the low
+    ones again, and must not find our lines in its files."""
+    fd = open_private(path, flags)
+    if os.name == "posix":
+        import fcntl
+
+        for lowest in _HIGH_DESCRIPTORS:
+            with contextlib.suppress(OSError):
+                high = fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, lowest)
+                os.close(fd)
+                return high
+    return fd
 
 
 def make_private_dir(store: str, name: str) -> str:
@@ -67,7 +84,7 @@ class Slot:
     """A one-entry file opened in advance, for a moment when no file can be opened."""
 
     def __init__(self, directory: str, name: str) -> None:
-        self._fd = open_private(os.path.join(directory, name), os.O_TRUNC)
+        self._fd = open_lasting(os.path.join(directory, name), os.O_TRUNC)
         # Claim the disk block now, so that a full disk cannot turn a shutdown into a death.
         os.write(self._fd, b"\n" * 512)
 
@@ -86,7 +103,7 @@ class RollingFile:
         self._path = os.path.join(directory, name)
         self._flags = flags
         self._segment_bytes = SEGMENT_BYTES[name]
-        self.fd = open_private(self._path, flags)
+        self.fd = open_lasting(self._path, flags)
         self.size = os.lseek(self.fd, 0, os.SEEK_END)
 
     def roll_if_full(self) -> bool:
@@ -98,7 +115,7 @@ class RollingFile:
             with contextlib.suppress(FileNotFoundError):
                 os.replace(self._path, paths.older(self._path))
         finally:
-            self.fd = open_private(self._path, self._flags | os.O_TRUNC)
+            self.fd = open_lasting(self._path, self._flags | os.O_TRUNC)
             self.size = 0
         return True
 

@@ -10,13 +10,15 @@ from jupyter_tfwatch.record import page
 from jupyter_tfwatch.record.schema import Sample
 
 _REGROWTH_BYTES = 8 * 2**20
+_CLAMP_S = 0.05
 _THREAD_SHARE = 0.8
 
 
 class GuardWatch:
     def __init__(self, pid: int, probe: ProcfsProbe, shared: page.Page) -> None:
         self._pid, self._probe, self._slots = pid, probe, shared.slots
-        self._cell = 0
+        self._cell = self._trips = 0
+        self._tripped_at = 0.0
         self._calm: Sample | None = None  # growth is measured from here
         probe.ignore_limit("data")
 
@@ -24,28 +26,35 @@ class GuardWatch:
         """Whether a limit is so near that the next look should come at once."""
         if not self._slots[page.GUARD]:
             return False
-        with contextlib.suppress(OSError, ValueError):
-            self._move_limit(sample)
         cell, calm = self._slots[page.BUSY], self._calm
         if calm is None or cell != self._cell or sample.used_bytes < calm.used_bytes:
             self._cell, self._calm = cell, sample
             calm = sample
         room = (sample.limit_bytes or 2**62) - sample.used_bytes
         margin = headroom.stop_margin_bytes(sample.limit_bytes or 0)
+        if room > margin:
+            self._trips = 0
         # A cell that starts near the limit may be the one that frees memory: only growth trips.
         if room < margin and sample.used_bytes > calm.used_bytes + _REGROWTH_BYTES:
+            self._trips, self._tripped_at = self._trips + 1, sample.t
             self._trip("memory", sample)
+        # The signal reaches only the main thread. If growth goes on, refuse it all for a moment.
+        is_clamped = self._trips > 2 and sample.t - self._tripped_at < _CLAMP_S
+        with contextlib.suppress(OSError, ValueError):
+            self._move_limit(sample, is_clamped)
         crowded = bool(thread_limit and sample.threads > _THREAD_SHARE * thread_limit)
         if crowded and sample.threads > calm.threads + 4:
             self._trip("threads", sample)
+        if self._trips and sample.t - self._tripped_at < 1:
+            return True
         return sample.threads > calm.threads + 4 and sample.threads > 0.2 * (thread_limit or 2**62)
 
-    def _move_limit(self, sample: Sample) -> None:
+    def _move_limit(self, sample: Sample, is_clamped: bool) -> None:
         has_pools = any("/tensorflow/" in each for each in self._probe.libraries)
         data_bytes, users = self._probe.limit_probe.data_bytes(), self._slots[page.USERS_DATA_LIMIT]
         soft, hard = resource.prlimit(self._pid, resource.RLIMIT_DATA)
         if headroom.is_ours(soft) or soft == users:  # otherwise the cell has set one of its own
-            limit = headroom.data_limit(sample, data_bytes, has_pools, users)
+            limit = headroom.data_limit(sample, data_bytes, has_pools, users, is_clamped)
             resource.prlimit(self._pid, resource.RLIMIT_DATA, (limit, hard))
         if not self._slots[page.GUARD]:  # the cell ended meanwhile
             self.free([self._pid])

@@ -5,8 +5,8 @@ import os
 import select
 import time
 
+from jupyter_tfwatch.probes import cgroup, identity, process, procfs
 from jupyter_tfwatch.probes import exit as exit_probe
-from jupyter_tfwatch.probes import identity, process
 from jupyter_tfwatch.probes.environment import EnvironmentProbe
 from jupyter_tfwatch.probes.memory import Memory
 from jupyter_tfwatch.probes.stack import StackReader
@@ -194,6 +194,8 @@ class Watcher:
 
     def _see_the_end(self) -> None:
         ended_at, oom_kills = now(), self._probe.oom_kills()
+        if self._before is None:  # already dead when we started, so its cgroup was not found
+            oom_kills = cgroup.oom_kills_in(procfs.read(self._header.oom_counter or ""))
         group_signals = self._listener.heard() if self._listener else None
         self._samples.flush()
         self._samples.add_progress(self._page.progress(ended_at))

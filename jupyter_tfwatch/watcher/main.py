@@ -27,10 +27,12 @@ def main() -> None:
             signal.signal(getattr(signal, name), lambda number, _: received.append(number))
     sys.path += details["search_path"]
 
+    from jupyter_tfwatch.probes.procfs import Held
     from jupyter_tfwatch.record import codec
     from jupyter_tfwatch.record.handover import Handover
     from jupyter_tfwatch.watcher.loop import Watcher
 
+    Held.stays_open = True
     try:
         Watcher(codec.from_plain(Handover, details), listener, received).run()
     finally:

@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import os
 import select
-import signal
 import sys
 import termios
 
@@ -12,24 +11,26 @@ from jupyter_tfwatch.record import paths, writer
 
 
 def main() -> None:
-    directory, source = sys.argv[1], int(sys.argv[2])
-    # A scheduler signals every process of the job, and the job's last words come after that.
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGTTOU):
-        signal.signal(number, signal.SIG_IGN)
+    directory, source = sys.argv[1], 0
     ring = None
     with contextlib.suppress(OSError):
         ring = writer.RollingFile(directory, paths.STDERR)
     is_terminal = os.isatty(source)
     while data := _read(source):
+        data = data.removeprefix(writer.RELAY_GREETING)
         with contextlib.suppress(OSError):
-            if ring:
+            if ring and data:
                 ring.write(data + writer.time_mark())
                 ring.roll_if_full()
-        with contextlib.suppress(OSError):
+        try:
             _forward(data)
             if is_terminal:
                 size = fcntl.ioctl(2, termios.TIOCGWINSZ, bytes(8))
                 fcntl.ioctl(source, termios.TIOCSWINSZ, size)
+        except BrokenPipeError:
+            return  # so that the writers' pipe breaks too, as it would have without us
+        except OSError:
+            continue
 
 
 def _read(source: int) -> bytes:

@@ -2,10 +2,8 @@
 
 import contextlib
 import os
-import select
-import time
 
-from jupyter_tfwatch.probes import source
+from jupyter_tfwatch.probes import pipes, source
 from jupyter_tfwatch.record import dumps, entries, ownership, paths, writer
 from jupyter_tfwatch.record.handover import Handover
 from jupyter_tfwatch.record.schema import Closing, Frame, Header, Sources
@@ -27,17 +25,12 @@ def keep_last_words(handover: Handover) -> None:
     fd = handover.stderr_fd
     if fd is None:
         return
-    unread = select.poll()
-    unread.register(fd, select.POLLIN)
-    deadline = time.monotonic() + _RELAY_PATIENCE_S
-    while any(events & select.POLLIN for _, events in unread.poll(0)):
-        if not handover.stderr_is_relayed:
-            with contextlib.suppress(OSError):
-                path = os.path.join(handover.directory, paths.LAST_WORDS)
-                writer.replace_file(path, os.read(fd, 2**20))
-        if not handover.stderr_is_relayed or time.monotonic() > deadline:
-            return
-        time.sleep(0.005)
+    if handover.stderr_is_relayed:
+        pipes.wait_until_read(fd, _RELAY_PATIENCE_S)
+    elif size := pipes.unread_bytes(fd):
+        with contextlib.suppress(OSError):
+            path = os.path.join(handover.directory, paths.LAST_WORDS)
+            writer.replace_file(path, os.read(fd, size))
 
 
 def sources(directory: str, header: Header, frames: list[Frame], ended_at: float) -> Sources:

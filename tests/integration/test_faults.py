@@ -8,7 +8,7 @@ import time
 
 import psutil
 import pytest
-from support import limits
+from support import limits, victims
 from support.kernels import wait_for
 from support.server import Server
 
@@ -239,3 +239,23 @@ def test_the_store_is_private_and_holds_no_stray_variables(workspace):
     for path in [workspace.store, *workspace.store.rglob("*")]:
         assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600)
         assert path.is_dir() or b"hunter2" not in path.read_bytes()
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_runtime_that_handles_its_own_faults(workspace, first):
+    victims.build_library(workspace.cwd)
+    start = "import ctypes, os; runtime = ctypes.CDLL('./libvictim.so'); runtime.start_runtime()"
+    in_child = "os.waitpid(os.fork() or os._exit(runtime.use_runtime()), 0)[1] >> 8"
+    with workspace.kernel(load=False) as kernel:
+        for cell in (start, "%load_ext tfwatch")[:: 1 if first else -1]:
+            kernel.run(cell)
+        for magic in ("", "%reload_ext tfwatch", "%unload_ext tfwatch"):
+            assert kernel.run(f"{magic}\nruntime.use_runtime(), {in_child}").result == "(42, 42)"
+
+
+def test_os_exit_can_still_be_sent_to_a_pool(workspace):
+    with workspace.kernel() as kernel:
+        kernel.run("import os; from concurrent.futures import ProcessPoolExecutor as Pool")
+        assert (
+            kernel.run("Pool(1).submit(os._exit, 1).result()").error["ename"] == "BrokenProcessPool"
+        )

@@ -120,3 +120,27 @@ def test_one_notice_or_none(workspace, setup, cell, notice):
             kernel.run(f"{cell}\ntime.sleep(2.5)").stderr + kernel.run("time.sleep(1.5)").stderr
         )
     assert stderr.count("tfwatch: ") == bool(notice) and (notice or "") in stderr
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "await grow_async()",
+        "await asyncio.gather(grow_async())",
+        "with ThreadPoolExecutor() as pool: pool.submit(grow).result()",
+    ],
+)
+def test_growth_in_a_task_or_a_thread(workspace, call):
+    setup = """
+import asyncio, time
+from concurrent.futures import ThreadPoolExecutor
+kept = []
+def grow():
+    while True: kept.append(time.sleep(0.003) or b"x" * 2**20)
+async def grow_async():
+    while True: kept.append(await asyncio.sleep(0.003) or b"x" * 2**20)
+"""
+    with limits.memory_limit(400) as limit, workspace.kernel(limit.prefix) as kernel:
+        kernel.run(setup)
+        assert_explained(kernel.run(f"%%tfwatch --guard\n{call}"), workspace, "")
+        assert kernel.run("len(kept) > 200").result == "True"

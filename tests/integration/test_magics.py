@@ -9,11 +9,14 @@ from support.kernels import wait_for
 
 CRASH = "import ctypes; ctypes.string_at(0)"
 STATE = """
-import faulthandler, os, sys, threading, time
+import faulthandler, gc, os, sys, threading, time
 shell = get_ipython()
+gc.collect()
+files = [os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd")]
+files = [each for each in files if "history.sqlite" not in each]
 (
     os._exit, faulthandler.enable, faulthandler.disable, faulthandler.is_enabled(),
-    os.fstat(2).st_ino, len(os.listdir("/proc/self/fd")), len(sys.meta_path),
+    os.fstat(2).st_ino, len(files), len(sys.meta_path),
     threading.active_count(), "cache" in vars(shell.compile), "run_code" in vars(shell),
     {name: len(each) for name, each in shell.events.callbacks.items()},
     len(shell.input_transformers_cleanup), "tfwatch" in shell.magics_manager.magics["cell"],

@@ -127,6 +127,9 @@ HARMLESS = (
     [
         [f"os.write(2, b'{HARMLESS}'); os.abort()"],
         ["os.write(2, b'OMP: Error #15: libiomp5.so already initialized.\\n')", "os.abort()"],
+        [
+            "os.write(2, b'failed to allocate: CUDA_ERROR_OUT_OF_MEMORY\\n'); time.sleep(4); os.abort()"
+        ],
         ["os.write(2, b'free(): invalid pointer\\n'); time.sleep(1); os.abort()"],
     ],
 )
@@ -137,3 +140,12 @@ def test_harmless_and_outlived_lines_change_no_verdict(workspace, cells):
         report = workspace.report()
     assert report["cause"] == "abort"
     assert report["last_output"]
+
+
+def test_a_kill_before_the_watcher_is_up_is_not_taken_for_memory(workspace):
+    with limits.memory_limit(100) as limit:  # so that the host's own count is above zero
+        subprocess.run([*limit.prefix, sys.executable, "-c", "b'x' * 10**9"])
+    with limits.memory_limit(300) as limit, workspace.kernel(limit.prefix, load=False) as kernel:
+        kernel.start("import os\n%load_ext tfwatch\nos.kill(os.getpid(), 9)")
+        kernel.wait_until_dead()
+        assert workspace.report()["cause"] == "killed"

@@ -251,3 +251,50 @@ def test_a_job_blames_the_worker_that_was_oom_killed(workspace):
     (other,) = [each for each in workspace.incidents() if each["id"] != report["id"]]
     assert other["cause"] == "worker-lost" and culprit in other["headline"]
     assert culprit in (workspace.cwd / "0.log").read_text()
+
+
+def test_stderr_outlives_the_relay(workspace):
+    text = "import os, sys\nopen('started', 'w').close()\ninput()\nfor _ in range(3000): os.write(2, bytes(1000))"
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    runner = subprocess.Popen(
+        workspace.command("run", script(workspace, text)),
+        cwd=workspace.cwd,
+        env=workspace.env,
+        **pipes,
+    )
+    wait_for((workspace.cwd / "started").exists)
+    for _ in range(2):
+        (relay,) = wait_for(
+            lambda: [p for p in workspace.helpers() if "watcher.relay" in " ".join(p.cmdline()[:4])]
+        )
+        relay.kill()
+        wait_for(lambda relay=relay: not relay.is_running())
+    assert runner.communicate(b"\n", timeout=30)[1] == bytes(3_000_000)
+
+
+def test_a_broken_pipe_reaches_the_program(workspace):
+    command = shlex.join(workspace.command("run", "--", "sh", "-c", "yes >&2")) + " 2>&1 | head -1"
+    assert subprocess.check_output(command, shell=True, env=workspace.env, timeout=30) == b"y\n"
+
+
+def test_a_script_that_rearranges_its_descriptors_and_modules(workspace):
+    (workspace.cwd / "code").mkdir()
+    script(workspace, "MINE = 1", "code/token.py")
+    text = """
+import os, sys, token
+assert token.MINE and sys.stderr is sys.__stderr__
+os.dup2(os.open("errors", os.O_CREAT | os.O_WRONLY), 2)
+print("redirected", file=sys.stderr)
+os.closerange(3, 4096)
+for n in range(60): os.write(os.open(f"kept{n}", os.O_CREAT | os.O_RDWR), b"precious")
+"""
+    result = workspace.tfwatch(
+        "run",
+        script(workspace, text, "code/train.py"),
+        capture_output=False,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    assert (result.returncode, result.stdout) == (0, "")
+    assert (workspace.cwd / "errors").read_text() == "redirected\n"
+    assert {each.read_text() for each in workspace.cwd.glob("kept*")} == {"precious"}

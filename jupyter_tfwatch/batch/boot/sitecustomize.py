@@ -21,9 +21,17 @@ def _boot() -> None:
             importlib.import_module("sitecustomize")
     finally:
         sys.modules.setdefault("sitecustomize", ours)
+        before = set(sys.modules)
         from jupyter_tfwatch.batch import inside
 
         inside.watch_whole_program(run_id, script)
+        # A select.py of the user's must not be hidden by the one that tfwatch has imported.
+        folder = "." if script.startswith("-m") else os.path.dirname(os.path.realpath(script))
+        for name in set(sys.modules) - before - set(sys.builtin_module_names):
+            top = os.path.join(folder, name.partition(".")[0])
+            is_users = os.path.isfile(top + ".py") or os.path.isfile(f"{top}/__init__.py")
+            if is_users and not name.startswith("jupyter_tfwatch"):
+                del sys.modules[name]
 
 
 _boot()

@@ -49,3 +49,25 @@ void load_backend(const char *name) {
 extern void function_of_another_version(void);
 void call_other_version(void) { function_of_another_version(); }
 #endif
+
+/* A runtime that faults as part of its work, as a JVM does. */
+#include <signal.h>
+#include <sys/mman.h>
+
+static char *guarded_page;
+
+static void allow_access(int number, siginfo_t *info, void *context) {
+    if (info->si_addr != guarded_page) _exit(99);
+    mprotect(guarded_page, 4096, PROT_READ | PROT_WRITE);
+}
+
+void start_runtime(void) {
+    struct sigaction action = {.sa_sigaction = allow_access, .sa_flags = SA_SIGINFO};
+    guarded_page = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    sigaction(SIGSEGV, &action, NULL);
+}
+
+int use_runtime(void) {
+    mprotect(guarded_page, 4096, PROT_NONE);
+    return *(volatile char *)guarded_page = 42;
+}
