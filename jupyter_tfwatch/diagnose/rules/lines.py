@@ -41,6 +41,9 @@ def find(facts: Facts) -> Iterator[Finding]:
         uncertain = signature.role is Role.HINT or (
             signature.role is Role.OMEN and not facts.failure
         )
+        if facts.is_log and signature.role is Role.LAST_WORDS and not facts.signal:
+            # Nothing says that it ended, so the line must at least be the last word.
+            uncertain = not any(hit.line in each.text for each in facts.record.output[-2:])
         yield Finding(
             signature.cause,
             signature.weight,
