@@ -127,7 +127,7 @@ CAUSES = {
     ),
     "time-limit": Cause(
         "Out of time",
-        ("Ask for more time, or save checkpoints and continue in a new job.",),
+        ("Save checkpoints, so that a new job can continue where this one stopped.",),
     ),
     "preempted": Cause(
         "Preempted",

@@ -1,5 +1,6 @@
 """Compare a run with earlier runs of the same notebook or script."""
 
+import re
 from collections.abc import Iterator
 
 from jupyter_tfwatch.diagnose import words
@@ -26,6 +27,9 @@ def loaded_packages(facts: Facts) -> dict[str, str]:
         return {}
     names = {name.lower().replace("_", "-") for name in modules.names} if modules else set()
     names |= set(environment.owners.values())
+    # The code that died has had no pause in which its modules could be noted.
+    imported = re.findall(r"(?m)^(?:import|from) (\w+)", facts.cell.source if facts.cell else "")
+    names |= {name.lower().replace("_", "-") for name in imported}
     return {name: environment.packages[name] for name in sorted(names & set(environment.packages))}
 
 

@@ -46,6 +46,10 @@ def _state(names: str) -> str:
     return rf"(?-i:State\W{{1,3}}({names})|^\s{{0,9}}\d\S{{0,30}}[\s|,](.{{0,200}}[\s|,])?({names})\+?([\s|,]|$))"
 
 
+_MORE_MEMORY = (
+    "Ask for more RAM: `--mem` under Slurm, `-l mem=` under PBS, `-M` under LSF, "
+    "`resources.limits.memory` on Kubernetes, or a larger machine."
+)
 _RECONNECT = (
     "Restart the kernel, connect to the TPU or cluster again, and resume from a checkpoint: "
     "the worker has lost its variables."
@@ -58,18 +62,18 @@ TABLE = (
       r"invoked oom-killer|oom-kill:|detected [1-9]\d{0,5} oom.kill|\bOOMKilled\b"
       r"|killed by.{0,30}oom.killer|result 'oom-kill'",
       "the system's out-of-memory killer ended a process",
-      "slurmstepd: error: Detected 1 oom-kill event(s) in StepId=7.0."),
+      "slurmstepd: error: Detected 1 oom-kill event(s) in StepId=7.0.", _MORE_MEMORY),
     S("out-of-memory", OBITUARY, PROOF, "out of memory|out_of_memory|out-of-memory|out_of_me",
       r"out of memory: kill(ed)? process|task \d{1,6}(-\d{1,6})?: out of memory|ran out-of-memory"
       r"|(?<![\w-])(?-i:OUT_OF_ME(MORY|\+))|cgroup out of memory",
       "the job was ended for using too much RAM",
-      "srun: error: node1: task 0: Out Of Memory"),
+      "srun: error: node1: task 0: Out Of Memory", _MORE_MEMORY),
     S("out-of-memory", OBITUARY, PROOF, "memlimit|memory limit|job killed|more memory|available ram",
       r"TERM_MEMLIMIT|exceeded (job |step |virtual |its )?memory limit|memory limit (of.{1,20})?exceeded"
       r"|job killed: p?v?mem .{0,40}exceeded|allocate more memory than is available"
       r"|after using all available RAM",
       "the job passed its memory limit",
-      "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit."),
+      "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.", _MORE_MEMORY),
     S("out-of-memory", OBITUARY, PROOF, "earlyoom|memory pressure|term_swap",
       r"earlyoom.{0,40}sending SIG|Killed .{0,300} due to memory pressure|TERM_SWAP",
       "a watchdog ended a process because RAM ran low",
@@ -250,7 +254,8 @@ TABLE = (
       r"|(CPU time limit exceeded|exceeded its time limit)|active.{0,20} longer than.{0,5} specified "
       rf"deadline|job is timed-out|Run time \S{{1,14}}, (?-i:TIMEOUT)|{_state('TIMEOUT')}",
       "the job reached its time limit",
-      "slurmstepd: error: *** JOB 7 ON node1 CANCELLED AT 2024-04-20T09:09:37 DUE TO TIME LIMIT ***"),
+      "slurmstepd: error: *** JOB 7 ON node1 CANCELLED AT 2024-04-20T09:09:37 DUE TO TIME LIMIT ***",
+      "Raise the limit: `--time` under Slurm, `-l walltime=` under PBS, `-W` under LSF."),
     S("preempted", OBITUARY, PROOF, "preempt|requeue|node failure|node_fail|node shutdown",
       r"DUE TO (PREEMPTION|JOB REQUEUE|NODE FAILURE)|(job|pod|instance|vm) (is|was|has been) "
       rf"preempted(?!: (no|false))|imminent node shutdown|TERM_(PREEMPT|REQUEUE)|{_state('PREEMPTED|NODE_FAIL')}|Preempted by|instances\.preempted",

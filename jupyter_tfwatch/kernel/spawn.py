@@ -62,5 +62,8 @@ def start_relay(directory: str, source_fd: int) -> None:
 
 
 def search_path() -> tuple[str, ...]:
-    """Where installed packages are: psutil and pynvml for the watcher, and the user's."""
-    return tuple(each for each in sys.path if isinstance(each, str) and each.endswith("-packages"))
+    """Where packages are installed: psutil and pynvml for the watcher, and the user's."""
+    given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    extra = {os.path.normpath(each) for each in given if os.path.isabs(each)}
+    folders = [each for each in sys.path if isinstance(each, str)]
+    return tuple(each for each in folders if each.endswith("-packages") or each in extra)

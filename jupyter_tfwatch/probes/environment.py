@@ -49,7 +49,7 @@ def _cpu() -> tuple[str | None, tuple[str, ...] | None]:
 
 class EnvironmentProbe:
     def __init__(self, search_path: Iterable[str]) -> None:
-        self._folders = [each for each in search_path if each.endswith("-packages")]
+        self._folders = list(search_path)
         self._cpu = _cpu()
         self._versions: dict[str, str] = {}
         self._metadata: dict[str, str] = {}

@@ -69,7 +69,11 @@ export function incidentList(
   return element(
     'div',
     'tfw-empty',
-    element('h3', '', notebook ? trans.__('No incidents in this notebook') : trans.__('No incidents')),
+    element(
+      'h3',
+      '',
+      notebook ? trans.__('No incidents in this notebook') : trans.__('No incidents')
+    ),
     element('p', '', ...withCode(hint))
   );
 }

@@ -164,13 +164,18 @@ export class Panel extends Widget {
     const tools = [
       iconButton(copyIcon, trans.__('Copy as Markdown'), () => this.copyAsMarkdown()),
       iconButton(downloadIcon, trans.__('Save as HTML'), () => this.saveAsHtml()),
-      !failed && !result.live && iconButton(deleteIcon, trans.__('Delete'), () => this.deleteReport())
+      !failed &&
+        !result.live &&
+        iconButton(deleteIcon, trans.__('Delete'), () => this.deleteReport())
     ];
     const icon = caretLeftIcon.element({ tag: 'span' });
     const back = button('tfw-back', () => this.showList(), icon, trans.__('Incidents'));
     redraw(this.bar, back, !failed && element('span', 'tfw-tools', ...tools));
     if (failed) {
-      redraw(this.body, errorState(result, () => this.loadReport(), trans));
+      redraw(
+        this.body,
+        errorState(result, () => this.loadReport(), trans)
+      );
       return;
     }
     view.show(result, this.model.watchesAll);
@@ -194,7 +199,10 @@ export class Panel extends Widget {
         this.onlyThisNotebook = only;
         this.drawList();
       });
-    const scopes = [current && scope(trans.__('This notebook'), true), scope(trans.__('All'), false)];
+    const scopes = [
+      current && scope(trans.__('This notebook'), true),
+      scope(trans.__('All'), false)
+    ];
     redraw(this.bar, element('h2', '', trans.__('Incidents')), element('span', '', ...scopes));
 
     const watchAll = toggle(trans.__('Watch all my kernels'), model.watchesAll, () =>

@@ -83,7 +83,8 @@ export class ReportView {
   private list(title: string, items: string[]): Child {
     const rows = items.map(item => element('li', '', ...withCode(item)));
     return (
-      rows.length > 0 && element('section', '', element('h3', '', title), element('ul', '', ...rows))
+      rows.length > 0 &&
+      element('section', '', element('h3', '', title), element('ul', '', ...rows))
     );
   }
 
@@ -111,7 +112,12 @@ export class ReportView {
     return [
       this.details('stack', trans.__('Stack'), frames, frames.length <= 6),
       this.details('cell', trans.__('The cell as it ran'), this.cellAsItRan(report), false),
-      this.details('native', trans.__('Native stack'), pre(report.native?.frames.join('\n')), false),
+      this.details(
+        'native',
+        trans.__('Native stack'),
+        pre(report.native?.frames.join('\n')),
+        false
+      ),
       this.details('output', trans.__('Last output'), output, !report.live),
       this.details(
         'environment',

@@ -18,6 +18,7 @@ export class KernelStatus extends Widget {
   current: IKernelStatus | null = null;
 
   private readonly label = element('span', '');
+  private readonly warnings = new Map<string, string>();
   private readonly control: HTMLButtonElement;
 
   constructor(
@@ -41,7 +42,15 @@ export class KernelStatus extends Widget {
   private async refresh(): Promise<void> {
     const panels = this.notebooks.filter(() => true);
     const statuses = await Promise.all(panels.map(panel => this.ask(panel)));
-    this.current = statuses[panels.findIndex(each => each === this.notebooks.currentWidget)] ?? null;
+    this.current =
+      statuses[panels.findIndex(each => each === this.notebooks.currentWidget)] ?? null;
+    // A warning about a kernel that has since died would stand beside the notice of its death.
+    for (const [toast, run] of this.warnings) {
+      if (statuses.some(each => each?.ended === run)) {
+        Notification.dismiss(toast);
+        this.warnings.delete(toast);
+      }
+    }
     const { trans, current } = this;
     const state = current?.watched ? trans.__('Watched') : trans.__('Not watched');
     this.label.textContent = current?.ram ? trans.__('%1 · RAM %2', state, current.ram) : state;
@@ -57,12 +66,17 @@ export class KernelStatus extends Widget {
     const run = status?.run;
     for (const alert of status?.alerts ?? []) {
       // Kept in the tab's storage, so that a reload does not warn again.
-      if (run && this.model.settings.earlyWarnings && !sessionStorage.getItem(WARNED_KEY + alert.id)) {
+      if (
+        run &&
+        this.model.settings.earlyWarnings &&
+        !sessionStorage.getItem(WARNED_KEY + alert.id)
+      ) {
         sessionStorage.setItem(WARNED_KEY + alert.id, 'yes');
-        Notification.warning(`${panel.title.label}: ${alert.text}`, {
+        const toast = Notification.warning(`${panel.title.label}: ${alert.text}`, {
           autoClose: false,
           actions: [{ label: this.trans.__('Live view'), callback: () => this.showLive(run) }]
         });
+        this.warnings.set(toast, run);
       }
     }
     return status;

@@ -44,13 +44,15 @@ def find(facts: Facts) -> Iterator[Finding]:
         if facts.is_log and signature.role is Role.LAST_WORDS and not facts.signal:
             # Nothing says that it ended, so the line must at least be the last word.
             uncertain = not any(hit.line in each.text for each in facts.record.output[-2:])
+        # With a record, the rules know the platform and the numbers, and advise better.
+        fix = signature.fix if facts.is_log or signature.weight < PROOF else None
         yield Finding(
             signature.cause,
             signature.weight,
             headline(signature.cause, signature.says),
             confirmed=not uncertain,
             evidence=(quoted(facts, hit),),
-            fixes=(signature.fix,) if signature.fix else (),
+            fixes=(fix,) if fix else (),
             adds_to_usual_fixes=True,
         )
     meaning = facts.end.meaning
