@@ -122,7 +122,7 @@ class Extension:
         self._failures = failures.FailureRecorder(session, lambda: shell.user_ns)
         KerasRecorder(session, lambda rss_bytes: None)
         self._guard: Guard | None = None
-        self._always_guarding = False
+        self._always_guarding = self._cell_is_guarded = False
         self._supervisor = Supervisor(session)
         self._alerts = inline.AlertPrinter(session)
         session.hooks.attempt(self._supervisor.start_thread, self._alerts.print_new)
@@ -163,8 +163,12 @@ class Extension:
         if problem := guard.unavailable():
             print(problem, file=sys.stderr)
             return False
-        self._guard = self._guard or guard.Guard(self.session)
+        if self._guard is None:
+            self._guard = made = guard.Guard(self.session)
+            # Formatting a traceback takes memory too.
+            self.session.hooks.before(self._shell, "showtraceback", lambda *_, **__: made.disarm())
         self._guard.arm()
+        self._cell_is_guarded = True
         return True
 
     def _switch_guard(self, on: bool) -> None:
@@ -180,7 +184,7 @@ class Extension:
     def _cell_finished(self, finished: Finished) -> None:
         attempt, cell = self.session.hooks.attempt, finished.cell
         summarising, self._summarising = self._summarising, False
-        guarded = bool(self._guard and self._guard.armed)
+        guarded, self._cell_is_guarded = self._cell_is_guarded, False
         if self._guard:
             attempt(self._guard.disarm)
         attempt(self._namespace.record, finished.rss_bytes)

@@ -34,10 +34,9 @@ def unavailable() -> str | None:
 
 
 def _in_users_code(frame: FrameType | None) -> bool:
+    """An exception in the kernel's own event loop would not reach the cell."""
     while frame:
-        if frame.f_code.co_name in ("run_code", "showtraceback"):
-            return frame.f_code.co_name == "run_code"
-        if ownership.is_cell_file(frame.f_code.co_filename):  # as in an asyncio task
+        if ownership.is_cell_file(frame.f_code.co_filename):
             return True
         frame = frame.f_back
     return False

@@ -10,6 +10,7 @@ from jupyter_tfwatch.record import page
 from jupyter_tfwatch.record.schema import Sample
 
 _REGROWTH_BYTES = 8 * 2**20
+_SECOND_TRY_S = 1.0
 _CLAMP_S = 0.05
 _THREAD_SHARE = 0.8
 
@@ -17,8 +18,8 @@ _THREAD_SHARE = 0.8
 class GuardWatch:
     def __init__(self, pid: int, probe: ProcfsProbe, shared: page.Page) -> None:
         self._pid, self._probe, self._slots = pid, probe, shared.slots
-        self._cell = self._trips = 0
-        self._tripped_at = 0.0
+        self._cell = 0
+        self._tripped_at = self._clamped_at = 0.0
         self._calm: Sample | None = None  # growth is measured from here
         probe.ignore_limit("data")
 
@@ -28,24 +29,26 @@ class GuardWatch:
             return False
         cell, calm = self._slots[page.BUSY], self._calm
         if calm is None or cell != self._cell or sample.used_bytes < calm.used_bytes:
+            if cell != self._cell:
+                self._tripped_at = self._clamped_at = 0.0
             self._cell, self._calm = cell, sample
             calm = sample
         room = (sample.limit_bytes or 2**62) - sample.used_bytes
         margin = headroom.stop_margin_bytes(sample.limit_bytes or 0)
-        if room > margin:
-            self._trips = 0
         # A cell that starts near the limit may be the one that frees memory: only growth trips.
         if room < margin and sample.used_bytes > calm.used_bytes + _REGROWTH_BYTES:
-            self._trips, self._tripped_at = self._trips + 1, sample.t
-            self._trip("memory", sample)
-        # The signal reaches only the main thread. If growth goes on, refuse it all for a moment.
-        is_clamped = self._trips > 2 and sample.t - self._tripped_at < _CLAMP_S
+            if sample.t - self._tripped_at > _SECOND_TRY_S:
+                self._tripped_at = sample.t
+                self._trip("memory", sample)
+            else:  # the signal reaches only the main thread: refuse all growth for a moment
+                self._calm, self._clamped_at = sample, sample.t
+        is_clamped = sample.t - self._clamped_at < _CLAMP_S
         with contextlib.suppress(OSError, ValueError):
             self._move_limit(sample, is_clamped)
         crowded = bool(thread_limit and sample.threads > _THREAD_SHARE * thread_limit)
         if crowded and sample.threads > calm.threads + 4:
             self._trip("threads", sample)
-        if self._trips and sample.t - self._tripped_at < 1:
+        if sample.t - self._tripped_at < _SECOND_TRY_S:
             return True
         return sample.threads > calm.threads + 4 and sample.threads > 0.2 * (thread_limit or 2**62)
 

@@ -233,7 +233,7 @@ def test_the_inline_report_survives_an_untrusted_notebook(tab, workspace):
 def test_an_early_warning_appears_in_lab_and_not_in_the_cell(tab, lab, workspace):
     with limits.memory_limit(400) as limit:
         lab.add_kernelspec("limited", limit.prefix)
-        cells = [LOAD, "kept = b'x' * 325_000_000\nimport time; time.sleep(3); 'finished'"]
+        cells = [LOAD, "kept = b'x' * 338_000_000\nimport time; time.sleep(3); 'finished'"]
         write_notebook(workspace.cwd / "a.ipynb", cells, "limited")
         tab.open("a.ipynb").command("notebook:run-cell-and-select-next")
         expect(tab.page.locator(".tfw-status")).to_contain_text(re.compile("^Watched"))
