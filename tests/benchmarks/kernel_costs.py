@@ -98,6 +98,33 @@ def slowdown(workspace, setup, rounds):
     ]
 
 
+def side_by_side(workspace, setup, rounds):
+    """Two kernels share one core at the same time, so the machine's noise falls on both alike.
+
+    They take turns at being watched, which cancels the difference between the two processes.
+    """
+    ratios, pin = {tool: [] for tool in TOOLS[:2]}, ["taskset", "-c", "0"]
+    with workspace.kernel(pin, load=False) as one, workspace.kernel(pin, load=False) as other:
+        for kernel in (one, other):
+            assert not kernel.run(setup + "work()").error
+
+        def turn(tool, watched, plain):
+            with watched_by(tool, workspace, watched) as helpers:
+                sides = [[psutil.Process(watched.pid), *helpers], [psutil.Process(plain.pid)]]
+                before = [cpu_s(*side) for side in sides]
+                for kernel, request in [(each, each.start("work()")) for each in (watched, plain)]:
+                    kernel.collect(request)
+                ours, theirs = (
+                    cpu_s(*side) - start for side, start in zip(sides, before, strict=True)
+                )
+            return ours / theirs
+
+        for _ in range(rounds):
+            for tool, found in ratios.items():
+                found.append((turn(tool, one, other) * turn(tool, other, one)) ** 0.5)
+    return {tool: f"{statistics.median(found):.3f}x" for tool, found in ratios.items()}
+
+
 def per_cell(workspace, variables, cells, rounds, tools=TOOLS):
     def measure(kernel, _):
         times = []

@@ -37,11 +37,16 @@ def speed(rounds):
         row(f"{name}, CPU time", cpu)
 
 
+def close(_):
+    for name, setup in (("allocation-heavy loop", LOOP), ("small Keras fit", FIT)):
+        row(f"{name}, CPU time side by side", fresh(kernel_costs.side_by_side, setup, 5))
+
+
 def cells(rounds):
     ours = TOOLS[:2]
     row("added per trivial cell", fresh(kernel_costs.per_cell, 0, 100, rounds))
-    row("with 10,000 variables", fresh(kernel_costs.per_cell, 10_000, 100, rounds, ours))
-    row("with ten times the cells", fresh(kernel_costs.per_cell, 10_000, 1000, 5, ours))
+    row("with 10,000 variables", fresh(kernel_costs.per_cell, 10_000, 100, 9, ours))
+    row("with ten times the cells", fresh(kernel_costs.per_cell, 10_000, 1000, 3, ours))
     row("`%load_ext tfwatch`", fresh(kernel_costs.load_time, 7))
 
 
@@ -79,10 +84,10 @@ def logs(_):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (speed, cells, watcher, store, logs)}
+    parts = {each.__name__: each for each in (speed, close, cells, watcher, store, logs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=13)
     options = parser.parse_args()
     row("measure", dict(zip(TOOLS, TOOLS, strict=True)))
     print("|---" * (len(TOOLS) + 1) + "|")
