@@ -112,7 +112,7 @@ class Catalog:
             plain = retention.ended_plainly(directory)
             summary = _plain_summary(directory, header) if plain else self._summarise(directory)
         # Without a witness the end is an inference from silence, and must be made anew each time.
-        final = unloaded or identity.is_visible(header.process) or _has_witness(directory)
+        final = unloaded or identity.is_visible(header.process) or entries.has_witness(directory)
         # Two changes within one tick of the file system's clock would look like one.
         final = final and time.time_ns() - changed_ns > 2e9
         process = header.process
@@ -150,8 +150,3 @@ class Catalog:
         content = codec.to_json({"version": __version__, "runs": list(runs.values())})
         with contextlib.suppress(OSError):  # a read-only store is still worth reading
             writer.replace_file(self._index, content.encode())
-
-
-def _has_witness(directory: str) -> bool:
-    names = (paths.EXIT, paths.PARENT_EXIT, paths.FAILURE)
-    return any(os.path.exists(os.path.join(directory, name)) for name in names)

@@ -64,8 +64,7 @@ def run_is_live(directory: str, header: Header | None = None) -> bool:
     header = header or entries.read_entry(directory, paths.HEADER, Header)
     if header is None:
         return _written_within(directory, _HEARTBEAT_SAME_MACHINE_S)  # being created just now
-    ends = (paths.EXIT, paths.PARENT_EXIT, paths.FAILURE)
-    if any(os.path.exists(os.path.join(directory, name)) for name in ends):
+    if entries.has_witness(directory):
         return False
     closing = entries.read_entry(directory, paths.CLOSING, Closing)
     if closing and closing.reason == "unload":

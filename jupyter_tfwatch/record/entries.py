@@ -47,3 +47,9 @@ def read_latest(directory: str, name: str, kind: type[T]) -> T | None:
             return entry
         end = start
     return None
+
+
+def has_witness(directory: str) -> bool:
+    """Whether somebody has written down how the run ended."""
+    names = (paths.EXIT, paths.PARENT_EXIT, paths.FAILURE)
+    return any(os.path.exists(os.path.join(directory, name)) for name in names)
