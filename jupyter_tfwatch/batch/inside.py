@@ -40,6 +40,7 @@ class ProgramWatch:
         KerasRecorder(session, self._milestone)
         session.hooks.attempt(self._record_script, script or "")
         session.set_busy()
+        session.let_watcher_start()
 
     def _record_script(self, script: str) -> None:
         # Python names the main file by joining, not by normalising.

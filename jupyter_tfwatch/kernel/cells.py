@@ -86,6 +86,7 @@ class CellRecorder:
 
     def _note_statement(self, code: CodeType, *_: object, **__: object) -> None:
         """Known exactly, so that a death between two samples cannot be put on an earlier line."""
+        self._session.let_watcher_start()
         if len(self._requests) == 1 and not self._is_aside():
             lines = [line for _, _, line in code.co_lines() if line] or [0]
             slots = self._session.page.slots

@@ -15,14 +15,16 @@ from jupyter_tfwatch.kernel.faults import Faults
 from jupyter_tfwatch.kernel.hooks import Hooks
 from jupyter_tfwatch.probes import calibrate, process
 from jupyter_tfwatch.probes import exit as exit_probe
-from jupyter_tfwatch.record import page, paths, retention, writer
+from jupyter_tfwatch.record import derived, page, paths, retention, writer
 from jupyter_tfwatch.record.handover import Handover, Layout
 from jupyter_tfwatch.record.schema import Closing
 
 if TYPE_CHECKING:
     from jupyter_tfwatch.kernel.stderr import RelayTap, ThreadTap
 
-_WAKE_EVERY_S = 0.2  # the watcher stays eager for longer than this after a wake
+_WAKE_EVERY_S = 0.2  # the watcher stays awake for longer than this
+_WATCHER_START_S = 0.1
+_WATCHER_PATIENCE_S = 0.5
 
 current: "Session | None" = None
 
@@ -69,7 +71,7 @@ class Session:
         self.write_errno = 0
         self.tap: ThreadTap | RelayTap | None = None
         self._socket: socket.socket | None = None
-        self._woken = 0.0
+        self._woken = self._patient_until = 0.0
         self._busy_serial = 0
         self._closed_as = ""
 
@@ -126,8 +128,16 @@ class Session:
     def _take_first_sample(self) -> None:
         # The next cell may already be allocating by the time the watcher has started.
         probe = self.probe()
-        for entry in filter(None, (probe.limits, probe.sample())):
+        sample = probe.sample()
+        for entry in filter(None, (probe.limits, sample)):
             self.events.append(entry)
+        if self.layout and sample and derived.seconds_to_fill(sample) < _WATCHER_START_S:
+            self._patient_until = time.monotonic() + _WATCHER_PATIENCE_S
+
+    def let_watcher_start(self) -> None:
+        """Only just after loading, and only where memory could run out before it has looked."""
+        while not self.page.slots[page.BEAT] and time.monotonic() < self._patient_until:
+            time.sleep(0.002)
 
     def open_log(self, name: str) -> writer.Log:
         log = writer.Log(self.directory, name, self.note_write_error)

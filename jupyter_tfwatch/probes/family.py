@@ -6,7 +6,7 @@ import time
 from jupyter_tfwatch.probes import procfs
 from jupyter_tfwatch.record.schema import Holder
 
-_MOST_HOLDERS = 5
+MOST_HOLDERS = 5
 _WORTH_NAMING_BYTES = 32 * 2**20
 _SHARING_BUDGET_S = 0.02
 
@@ -80,7 +80,7 @@ class Family:
         sized = [(stat.rss_bytes, pid, stat.name) for pid in pids if (stat := procfs.stat(pid))]
         return [
             Holder(pid, name, size, relation_of(pid))
-            for size, pid, name in sorted(sized, reverse=True)[:_MOST_HOLDERS]
+            for size, pid, name in sorted(sized, reverse=True)[:MOST_HOLDERS]
             if size >= _WORTH_NAMING_BYTES
         ]
 

@@ -77,6 +77,9 @@ class LimitProbe:
         columns = self._statm.read().split()
         return int(columns[column]) * procfs.PAGE_BYTES if columns else 0
 
+    def mapped_and_resident_bytes(self) -> int:
+        return sum(map(int, self._statm.read().split()[:2])) * procfs.PAGE_BYTES
+
     def data_bytes(self) -> int:
         return self._statm_bytes(5)
 

@@ -41,6 +41,12 @@ class PsutilProbe:
         )
         return sample if rss_bytes else None
 
+    def glance(self) -> int:
+        try:
+            return self._process.memory_info().rss if self._process else 0
+        except psutil.Error:
+            return 0
+
     def survey(self, thorough: bool = False) -> Survey:
         children, files, free_bytes = [], None, None
         with contextlib.suppress(psutil.Error):

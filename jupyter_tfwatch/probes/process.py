@@ -7,12 +7,12 @@ from collections import Counter
 from typing import Protocol
 
 from jupyter_tfwatch.probes import cgroup, limits, procfs
-from jupyter_tfwatch.probes.family import Family
+from jupyter_tfwatch.probes.family import MOST_HOLDERS, Family
 from jupyter_tfwatch.record.schema import Limits, Sample, Survey
 
 _MOVED_BYTES = 2 * 2**20
 _LIMITS_EVERY_S = 20.0
-_MOST_HOLDERS = 5
+_HELD = (b"RssAnon:", b"RssShmem:", b"VmSwap:")
 
 
 class Probe(Protocol):
@@ -24,6 +24,9 @@ class Probe(Protocol):
 
     def sample(self, gpu_bytes: int | None = None) -> Sample | None:
         """None once the process is dying: its numbers would then describe the teardown."""
+
+    def glance(self) -> int:
+        """Far cheaper than a sample: bytes that rise whenever memory is asked for or filled."""
 
     def survey(self, thorough: bool = False) -> Survey: ...
 
@@ -39,14 +42,20 @@ def probe_for(pid: int, cwd: str, declared_limit: str | None = None) -> Probe:
 
 
 def own_usage() -> tuple[int | None, int | None]:
-    """This process's RSS in bytes, and its number of threads."""
+    """The bytes of data that this process holds, and its number of threads.
+
+    Near the limit Linux drops library pages and swaps, so plain RSS stays flat during a leak.
+    """
     if not procfs.AVAILABLE:
         import psutil
 
         me = psutil.Process()
         return me.memory_info().rss, me.num_threads()
-    stat = procfs.stat("self")
-    return (stat.rss_bytes, stat.threads) if stat else (None, None)
+    status = procfs.Held("/proc/self/status").read()
+    parts = [procfs.kibibytes_after(status, label) for label in _HELD]
+    if parts[0] is None:  # a sandbox such as gVisor gives only the total
+        parts = [procfs.kibibytes_after(status, b"VmRSS:")]
+    return sum(filter(None, parts)) or None, procfs.value_after(status, b"Threads:")
 
 
 def count_files(pid: int | str) -> int | None:
@@ -145,13 +154,16 @@ class ProcfsProbe:
             gpu_bytes,
         )
 
+    def glance(self) -> int:
+        return self.limit_probe.mapped_and_resident_bytes() + self._pool.hint()
+
     def survey(self, thorough: bool = False) -> Survey:
         status = self._status.read()
         self._follow_limits(thorough)
         self._family.refresh()
         children = self._family.children()
         self._children_bytes = sum(child.bytes or 0 for child in children)
-        holders = children[:_MOST_HOLDERS]
+        holders = children[:MOST_HOLDERS]
         ours = self._rss_bytes + self._children_bytes
         if self._used_bytes > 0.5 * self._pool.limit_bytes and ours < 0.8 * self._used_bytes:
             holders += self._family.neighbours(self._limited_folder())

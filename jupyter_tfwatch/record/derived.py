@@ -6,8 +6,16 @@ from dataclasses import dataclass
 from jupyter_tfwatch.record.schema import Limits, Sample, Survey
 
 MAPS_PER_THREAD = 2
+FASTEST_RISE_BYTES_PER_S = 20e9  # numpy fills huge pages at over 15 GB a second
 _MIB = 2**20
 _FEWEST_POINTS = 3
+
+
+def seconds_to_fill(sample: Sample) -> float:
+    """The least time in which the memory that is left could be used up."""
+    if not sample.limit_bytes:
+        return float("inf")
+    return max(0, sample.limit_bytes - sample.used_bytes) / FASTEST_RISE_BYTES_PER_S
 
 
 def steady_growth(values: Sequence[int | None], least: float) -> float | None:

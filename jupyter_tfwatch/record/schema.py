@@ -2,6 +2,7 @@
 
 Times (`t`) are seconds since the epoch. None means "not measured", never zero. Class and field
 names are the stored format: add fields with defaults, and rename nothing.
+In CellEnd, Fit and Epoch, `rss_bytes` leaves mapped files out and counts what is in swap.
 """
 
 from dataclasses import dataclass, field

@@ -60,9 +60,8 @@ class Watcher:
         self._before: Sample | None = None
         self._surveyed: Sample | None = None
         self._survey_cost_s = 0.0
-        self._eager_until = time.monotonic() + pace.EAGER_FOR_S
+        self._awake_until = time.monotonic() + pace.AWAKE_FOR_S
         self._oom_counter_rose_at = 0.0
-        self._cell = 0
         self._protection = Protection(directory, header, self._probe, self._page, self._on_error)
 
     def _on_error(self, error: OSError) -> None:
@@ -82,7 +81,6 @@ class Watcher:
     def run(self) -> None:
         chores.start(self._directory, self._header)
         while not self._dismissed():
-            self._slots[page.BEAT] += 1
             sample = self._probe.sample(self._gpu.used_bytes())
             if sample is None or not self._wait(self._tick(sample)):
                 self._see_the_end()
@@ -93,8 +91,6 @@ class Watcher:
         """Record one sample and what goes with it. Returns the time until the next."""
         before, self._before = self._before or sample, sample
         cell = self._slots[page.BUSY]
-        if cell != self._cell:
-            self._cell, self._eager_until = cell, time.monotonic() + pace.EAGER_FOR_S
         # A kernel with no cell running may have threads at work, and a command has no cells.
         self._busy = bool(cell) or sample.cpu_s - before.cpu_s > 0.2 * (sample.t - before.t) + 0.01
         self._busy |= self._header.kind == "command"
@@ -110,11 +106,17 @@ class Watcher:
         self._samples.add_progress(progress)
         if surveying := self._survey_is_due(sample):
             self._survey(sample)
+        self._slots[page.BEAT] += 1
         at_rest = not (self._busy or surveying or sample.used_bytes != before.used_bytes)
         if (not at_rest and self._protection.follow(sample, progress)) or _ALWAYS_FASTEST:
             return pace.FASTEST_S
-        fine = bool(self._slots[page.FINE]) or time.monotonic() < self._eager_until
-        return pace.interval_s(before, sample, self._busy, fine)
+        # The guard must see a burst of threads begin.
+        fine = bool(self._slots[page.FINE] or (self._slots[page.GUARD] and self._is_awake()))
+        return pace.interval_s(before, sample, self._busy or self._is_awake(), fine)
+
+    def _is_awake(self) -> bool:
+        """A cell has started lately, so the next one may start without a word."""
+        return time.monotonic() < self._awake_until
 
     def _cell_thread(self) -> int:
         layout = self._handover.layout
@@ -161,14 +163,21 @@ class Watcher:
         for fd in (pid_fd, socket_fd, *self._children.by_fd):
             if fd is not None:
                 waiting.register(fd, select.POLLIN)
-        ready = [fd for fd, _ in waiting.poll(seconds * 1000)]
+
+        def poll(timeout_s: float) -> list[int]:
+            return [fd for fd, _ in waiting.poll(timeout_s * 1000)]
+
+        if self._before and (self._busy or self._is_awake()):
+            ready = pace.wait_for_a_jump(poll, self._probe.glance, seconds, self._before)
+        else:
+            ready = poll(seconds)
         for fd in self._children.by_fd.keys() & ready:
             self._note_child(fd)
         if socket_fd in ready and socket_fd is not None:
             message = b""
             with contextlib.suppress(OSError):
                 message = os.read(socket_fd, 4096)
-            self._eager_until = time.monotonic() + pace.EAGER_FOR_S
+            self._awake_until = time.monotonic() + pace.AWAKE_FOR_S
             if page.DYING in message:
                 self._capture()
             elif not message:

@@ -25,6 +25,11 @@ _GROUP_DEPTH = 12
 _MOVED_BYTES = 16 * 2**20
 
 
+def _waits_for_a_thread(frames: tuple[Frame, ...] | None) -> bool:
+    """As in join() or a queue's get(). The system may show it as running all the same."""
+    return bool(frames and frames[0].file.endswith("/threading.py"))
+
+
 class StackWatch:
     def __init__(
         self, reader: StackReader, header: Header, stacks: writer.Log, notes: writer.Log
@@ -50,12 +55,15 @@ class StackWatch:
     ) -> None:
         """`cell` is the running cell's serial number, or 0."""
         thread = cell_thread if cell else 0
+        # At the limit growth stalls before the kill, and any thread may take the page faults.
+        if urgent and self._thread not in (0, cell_thread) and self._users(self._thread):
+            thread = self._thread
         grown_bytes = now.rss_bytes - before.rss_bytes
-        if grown_bytes > 2**20 or (grown_bytes > 0 and self._thread != cell_thread):
-            thread = self._allocating_thread(cell_thread) or thread
-        elif self._thread not in (0, cell_thread) and urgent:
-            thread = self._thread  # at the limit, growth stalls just before the kill
         frames = self._reader.stack(thread) if thread else ()
+        if grown_bytes > 2**20 or (grown_bytes > 0 and self._thread != cell_thread):
+            waiting = thread if _waits_for_a_thread(frames) else 0
+            if found := self._allocating_thread(cell_thread, waiting):
+                thread, frames = found, self._reader.stack(found)
         # An empty stack in a running cell is the address space being torn down.
         if frames is not None and (frames or not cell):
             self._thread = thread
@@ -84,21 +92,24 @@ class StackWatch:
             self._stacks.append(self._unwritten, keep="stack")
             self._unwritten, self._written_at = None, time.time()
 
-    def _allocating_thread(self, cell_thread: int) -> int | None:
+    def _allocating_thread(self, cell_thread: int, waiting: int) -> int | None:
         """Another thread of the user's code, where that one is doing the growing."""
-        threads = self._reader.threads(64)
-        own = self._thread_stat(cell_thread)
-        if own and own.state in "RD" and self._thread == cell_thread:
-            return None
+        if self._thread == cell_thread != waiting:
+            own = self._thread_stat(cell_thread)
+            if own and own.state in "RD":
+                return None
         earlier, self._page_faults = self._page_faults, {}
         activity = {}
-        for thread in threads:
-            if stat := self._thread_stat(thread):
+        for thread in self._reader.threads(64):
+            if thread != waiting and (stat := self._thread_stat(thread)):
                 self._page_faults[thread] = stat.page_faults
                 faults = stat.page_faults - earlier.get(thread, stat.page_faults)
                 activity[thread] = (faults, stat.state in "RD")
         busiest = max(activity, key=activity.__getitem__, default=None)
         if busiest is None or not any(activity[busiest]):
+            return None
+        # A kill wakes every thread, so being awake is no reason to come back to the cell's.
+        if busiest == cell_thread and not activity[busiest][0]:
             return None
         return busiest if self._users(busiest) else None
 

@@ -94,6 +94,23 @@ def test_a_death_in_the_first_moments_after_a_long_idle(workspace):
         assert workspace.report()["location"]["source"] == "return b'x' * 10**9"
 
 
+FAST_DEATHS = {
+    "as the watcher starts": "%load_ext tfwatch\nload()",
+    "late in a cell": "%load_ext tfwatch\ntime.sleep(0.9)\nload()",
+    "in a thread": "%load_ext tfwatch\nt = threading.Thread(target=load)\nt.start()\nt.join()",
+}
+
+
+@pytest.mark.parametrize("when", [*FAST_DEATHS] * 2)
+def test_a_line_that_fills_memory_between_two_samples(workspace, when):
+    """With huge pages this takes some 20 ms."""
+    fatal = "return np.ones(300_000_000)"
+    with limits.memory_limit(300) as limit, workspace.kernel(limit.prefix, load=False) as kernel:
+        kernel.run(f"import threading, time, numpy as np\ndef load():\n    {fatal}")
+        assert kernel.run(FAST_DEATHS[when]).died
+        assert workspace.report()["location"]["source"] == fatal
+
+
 @pytest.mark.parametrize("without", [{"TFWATCH_NATIVE": "0"}, {"TFWATCH_STACK": "thread"}])
 @pytest.mark.parametrize("takeover", ["", "import faulthandler; faulthandler.enable()"])
 def test_a_segfault_without_the_optional_parts(workspace, without, takeover):

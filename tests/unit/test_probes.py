@@ -2,6 +2,7 @@
 
 import dataclasses
 import dis
+import mmap
 import os
 import random
 import sys
@@ -11,7 +12,16 @@ import time
 import pytest
 
 from jupyter_tfwatch.kernel import header
-from jupyter_tfwatch.probes import calibrate, identity, job, limits, linetable, symbols, variables
+from jupyter_tfwatch.probes import (
+    calibrate,
+    identity,
+    job,
+    limits,
+    linetable,
+    process,
+    symbols,
+    variables,
+)
 from jupyter_tfwatch.probes.memory import Memory
 from jupyter_tfwatch.probes.portable import PsutilProbe
 from jupyter_tfwatch.probes.stack import StackReader
@@ -85,6 +95,19 @@ def test_the_psutil_probe_measures_this_process():
     sample = probe.sample()
     assert 0 < sample.rss_bytes <= sample.used_bytes < sample.limit_bytes
     assert probe.survey().files > 2 and probe.oom_kills() is None
+
+
+def test_own_usage_counts_data_and_not_mapped_files(tmp_path):
+    size = 100 * 2**20
+    with open(tmp_path / "library", "w+b") as file:
+        file.truncate(size)
+        before = process.own_usage()[0]
+        with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as mapped:
+            assert mapped.find(b"x") < 0  # which brings every page in
+            assert process.own_usage()[0] - before < size / 10
+    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as data:
+        data[::4096] = b"x" * (size // 4096)
+        assert process.own_usage()[0] - before > 0.9 * size
 
 
 def test_line_tables_agree_with_the_interpreter():

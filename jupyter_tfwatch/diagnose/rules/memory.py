@@ -7,11 +7,11 @@ from jupyter_tfwatch.diagnose.causes import headline
 from jupyter_tfwatch.diagnose.facts import Facts
 from jupyter_tfwatch.diagnose.model import GENERIC, PROOF, SIGNAL, Finding
 from jupyter_tfwatch.diagnose.rules import memory_story
+from jupyter_tfwatch.record.derived import FASTEST_RISE_BYTES_PER_S
 
 CAUSE = "out-of-memory"
 _NEAR = 0.9
 _FRESH_S = 3.0
-_FASTEST_RISE_BYTES_PER_S = 20e9
 _MEMORY_WATCHDOGS = ("earlyoom", "nohang", "systemd-oomd", "oomd")
 
 
@@ -67,7 +67,7 @@ def _counted_kill(facts: Facts, clause: str) -> Finding:
         clause = f"the system ended {facts.subject} to free RAM"
     sample = facts.sample
     room = (sample.limit_bytes or 0) - sample.used_bytes if sample else 0
-    if room > _FASTEST_RISE_BYTES_PER_S * max(0.1, blind_s) + 2**30:
+    if room > FASTEST_RISE_BYTES_PER_S * max(0.1, blind_s) + 2**30:
         proof = (
             "The system's count of out-of-memory kills rose at that moment, but no limit that "
             "tfwatch can see was near. It may have been a limit outside the container, or the "
