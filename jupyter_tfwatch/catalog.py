@@ -1,8 +1,6 @@
 """Find the runs in a store, settle whether each still lives, and remember what was found."""
 
-import contextlib
 import dataclasses
-import json
 import os
 import time
 from collections.abc import Callable
@@ -11,7 +9,7 @@ from dataclasses import dataclass
 from jupyter_tfwatch import __version__
 from jupyter_tfwatch.diagnose.model import Summary
 from jupyter_tfwatch.probes import identity
-from jupyter_tfwatch.record import codec, entries, marks, paths, retention, writer
+from jupyter_tfwatch.record import codec, entries, index, marks, paths, retention
 from jupyter_tfwatch.record.schema import Closing, Exit, Failure, Header, Job, Process
 
 _WATCHER_PATIENCE_S = 2.0
@@ -59,11 +57,10 @@ def _plain_summary(directory: str, header: Header) -> Summary:
 
 
 class Catalog:
-    """`index.json` is only a cache: it is rebuilt whenever it is missing, stale or damaged."""
+    """The index is only a cache: it is rebuilt whenever it is missing, stale or damaged."""
 
     def __init__(self, store: str, summarise: Callable[[str], Summary]) -> None:
         self._store, self._summarise = store, summarise
-        self._index = os.path.join(store, "index.json")
         self._known: dict[str, Run] | None = None
         self.unreadable: list[str] = []
 
@@ -75,7 +72,7 @@ class Catalog:
         runs = sorted(filter(None, found), key=lambda run: run.started)
         self._known = {run.id: run for run in runs if run.summary}
         if self._known != known:
-            self._save(self._known)
+            index.save(self._store, __version__, self._known.values())
         # A kernel that loaded tfwatch is also seen by the server: its own record says more.
         inside = {run.process for run in runs if run.kind == "kernel" and not run.unloaded}
         renamed = marks.read_all(self._store, marks.NOTEBOOK)
@@ -138,15 +135,7 @@ class Catalog:
 
     def _load(self) -> dict[str, Run]:
         try:
-            with open(self._index, "rb") as file:
-                data = json.load(file)
-            if data["version"] != __version__:
-                return {}
-            return {run.id: run for run in (codec.from_plain(Run, each) for each in data["runs"])}
-        except (OSError, ValueError, TypeError, KeyError, RecursionError):
+            runs = [codec.from_plain(Run, each) for each in index.load(self._store, __version__)]
+        except TypeError:
             return {}
-
-    def _save(self, runs: dict[str, Run]) -> None:
-        content = codec.to_json({"version": __version__, "runs": list(runs.values())})
-        with contextlib.suppress(OSError):  # a read-only store is still worth reading
-            writer.replace_file(self._index, content.encode())
+        return {run.id: run for run in runs}

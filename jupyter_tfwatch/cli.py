@@ -192,8 +192,8 @@ def _clean(options: argparse.Namespace) -> int:
     megabytes = megabytes if options.mb is None else options.mb
     store = paths.store_dir()
     surplus = retention.surplus(store, identity.run_is_live, days, megabytes)
-    for run in () if options.dry_run else surplus:
-        retention.delete(store, run.id)
+    if not options.dry_run:
+        retention.delete(store, *(run.id for run in surplus))
     amount = f"{words.count(len(surplus), 'run')} ({words.size(sum(run.bytes for run in surplus))})"
     print(f"{'Would delete' if options.dry_run else 'Deleted'} {amount} from {store}.")
     return 0

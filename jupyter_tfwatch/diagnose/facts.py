@@ -11,6 +11,7 @@ from jupyter_tfwatch.diagnose.model import Context, Hit, Place
 from jupyter_tfwatch.diagnose.signatures import TABLE, Role
 from jupyter_tfwatch.record.reader import Record
 from jupyter_tfwatch.record.schema import (
+    Bucket,
     Capture,
     Cell,
     Closing,
@@ -28,6 +29,7 @@ from jupyter_tfwatch.record.schema import (
     Variable,
     Variables,
 )
+from jupyter_tfwatch.record.series import bucket_of
 
 _SUBJECTS = {"kernel": "kernel", "outside": "kernel", "terminal": "IPython session"}
 _SUBJECTS |= {"script": "script", "command": "command"}
@@ -63,6 +65,13 @@ class Facts:
             k: v for job in filter(None, known) for k, v in vars(job).items() if v not in ("", None)
         }
         self.job = Job(**fields)
+
+    @cached_property
+    def timeline(self) -> list[Bucket]:
+        """The whole run: coarse, and then sample by sample."""
+        fine = [bucket_of(each) for each in self.samples]
+        first = fine[0].t if fine else float("inf")
+        return [each for each in self.record.all(Bucket) if each.until < first] + fine
 
     @cached_property
     def progress(self) -> Progress | None:

@@ -306,6 +306,7 @@ TABLE = (
       "Hangup", signal="SIGHUP"),
 )
 # fmt: on
+KEYWORDS = [(word, index) for index, each in enumerate(TABLE) for word in each.keywords.split("|")]
 
 _HARMLESS = re.compile(
     r"Unable to register cu\w{1,8} factory|TF-TRT Warning|oneDNN custom|was not compiled to use"
@@ -338,6 +339,5 @@ def matches(index: int, line: str) -> bool:
 def matching(line: str) -> Iterator[int]:
     """The positions in the table of the signatures that this line bears."""
     lowered = line.lower()
-    for index, signature in enumerate(TABLE):
-        if any(word in lowered for word in signature.keywords.split("|")) and matches(index, line):
-            yield index
+    candidates = {index for word, index in KEYWORDS if word in lowered}
+    return (index for index in sorted(candidates) if matches(index, line))

@@ -23,9 +23,8 @@ _SHAPE = bytes.maketrans(
     b"ABCDEFGHIJKLMNOPQRSTUVWXYZ123456789", b"abcdefghijklmnopqrstuvwxyz000000000"
 )
 _KEYWORDS: dict[bytes, list[int]] = {word: [STATUS, PLAIN_CODE] for word in lines.STATUS_WORDS}
-for _index, _signature in enumerate(TABLE):
-    for _word in _signature.keywords.split("|"):
-        _KEYWORDS.setdefault(_word.encode(), []).append(_index)
+for _word, _index in signatures.KEYWORDS:
+    _KEYWORDS.setdefault(_word.encode(), []).append(_index)
 
 _LONGEST_LINE = 3000
 _PIECE_OVERLAP = 600

@@ -26,6 +26,7 @@ def _fields(entry: object) -> dict[str, object]:
 
 
 _to_json = json.JSONEncoder(separators=(",", ":"), default=_fields, check_circular=False).encode
+_from_json = json.JSONDecoder().raw_decode  # json.loads takes twice as long over a short line
 
 
 def to_json(value: object) -> str:
@@ -36,14 +37,15 @@ def encode(entry: object) -> bytes:
     return _to_json({"entry": type(entry).__name__, **_fields(entry)}).encode() + b"\n"
 
 
-def decode(line: bytes | str) -> object | None:
+def decode(line: bytes) -> object | None:
     """The entry on this line, or None where it is torn, garbled or of a kind not known here."""
     try:
-        data = json.loads(line)
+        text = line.decode().strip()
+        data, end = _from_json(text)
         entry: object = _decoder(_KINDS[data["entry"]])(data)
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
-    return entry
+    return entry if end == len(text) else None
 
 
 def from_plain(kind: type[T], data: object) -> T:

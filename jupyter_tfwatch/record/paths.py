@@ -30,6 +30,9 @@ EXIT = "exit.json"
 # Written by the parent: a Jupyter server, or `tfwatch run`.
 PARENT_EXIT = "parent-exit.json"
 FRONTEND_CELL = "frontend-cell.json"
+# In the store itself.
+INDEX = "index.jsonl"
+PRUNED = "pruned"
 
 _ID_CHARACTERS = frozenset("0123456789abcdefghijklmnopqrstuvwxyz-")
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from jupyter_tfwatch.record import entries, marks, paths, writer
+from jupyter_tfwatch.record import entries, index, marks, paths, writer
 from jupyter_tfwatch.record.schema import Closing, Exit
 
 DEFAULT_DAYS = 30.0
@@ -62,7 +62,21 @@ def _measure(store: str, run_id: str) -> StoredRun:
     return StoredRun(run_id, changed, sum(file.st_size for file in files), clean)
 
 
-def delete(store: str, run_id: str) -> None:
+def delete(store: str, *run_ids: str) -> None:
+    """Deletes all that it can, and then raises OSError if any is left."""
+    failure = None
+    for run_id in run_ids:
+        try:
+            _delete_files(store, run_id)
+        except OSError as error:
+            failure = error
+    if run_ids:
+        index.forget(store, run_ids)
+    if failure:
+        raise failure
+
+
+def _delete_files(store: str, run_id: str) -> None:
     directory = paths.run_dir(store, run_id)
     if os.path.islink(directory):
         os.unlink(directory)
@@ -74,8 +88,6 @@ def delete(store: str, run_id: str) -> None:
                     os.unlink(os.path.join(directory, name))
             os.rmdir(directory)
     marks.remove(store, run_id)
-    with contextlib.suppress(FileNotFoundError):  # the cache holds the run's headline and line
-        os.unlink(os.path.join(store, "index.json"))
 
 
 def surplus(
@@ -97,13 +109,12 @@ def surplus(
 
 
 def prune_if_due(store: str, is_live: Callable[[str], bool]) -> None:
-    stamp = os.path.join(store, "pruned")
+    stamp = os.path.join(store, paths.PRUNED)
     with contextlib.suppress(FileNotFoundError):
         if abs(time.time() - os.stat(stamp).st_mtime) < _AUTOMATIC_EVERY_S:
             return
     bounds = configured()
     with contextlib.suppress(OSError):  # a full disk is the best reason to go on
         writer.replace_file(stamp, b"")
-    for run in surplus(store, is_live, *bounds):
-        with contextlib.suppress(OSError):
-            delete(store, run.id)
+    with contextlib.suppress(OSError):
+        delete(store, *(run.id for run in surplus(store, is_live, *bounds)))

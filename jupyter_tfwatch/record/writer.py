@@ -47,7 +47,7 @@ def open_lasting(path: str, flags: int = os.O_APPEND) -> int:
 def make_private_dir(store: str, name: str) -> str:
     os.makedirs(store, mode=0o700, exist_ok=True)
     # A folder that the user made for the store is closed too, unless it holds other things.
-    if set(os.listdir(store)) <= {"runs", "marks", "index.json", "pruned"}:
+    if set(os.listdir(store)) <= {"runs", "marks", paths.INDEX, paths.PRUNED}:
         with contextlib.suppress(OSError):
             if os.stat(store).st_mode & 0o077:
                 os.chmod(store, 0o700)

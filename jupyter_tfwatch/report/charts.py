@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose.facts import Facts
 from jupyter_tfwatch.diagnose.rules import gpu, threads
-from jupyter_tfwatch.record.schema import Bucket, Cell, Epoch, Gap
-from jupyter_tfwatch.record.series import bucket_of
+from jupyter_tfwatch.record.schema import Cell, Epoch, Gap
 
 _RECENT_S = 10.0
 _MOST_POINTS = 150
@@ -25,12 +24,6 @@ class Chart:
     ends_in_death: bool = False
 
 
-def _timeline(facts: Facts) -> list[Bucket]:
-    fine = [bucket_of(each) for each in facts.samples]
-    first = fine[0].t if fine else float("inf")
-    return [each for each in facts.record.all(Bucket) if each.until < first] + fine
-
-
 def _thinned(points: list[tuple[float, int]]) -> tuple[tuple[float, int], ...]:
     """Keeps the lowest and highest point of each stretch, so that no spike is lost."""
     if len(points) <= 2 * _MOST_POINTS:
@@ -44,7 +37,7 @@ def _thinned(points: list[tuple[float, int]]) -> tuple[tuple[float, int], ...]:
 
 
 def chart(facts: Facts, resource: str, span: str, since: float) -> Chart | None:
-    buckets = [each for each in _timeline(facts) if each.until >= since]
+    buckets = [each for each in facts.timeline if each.until >= since]
     limit = facts.sample.limit_bytes if facts.sample else facts.limits.memory_bytes
     points = [(each.until, each.high_bytes) for each in buckets]
     if resource == "threads":

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from jupyter_tfwatch import cli, postmortem
+from jupyter_tfwatch import __version__, cli, postmortem
 from jupyter_tfwatch.record import codec, dumps, entries, paths, schema, series, writer
 from jupyter_tfwatch.record.reader import RecordError
 
@@ -177,7 +177,8 @@ def test_an_unreadable_header_is_named_and_left_alone(stored, capsys):
     assert (stored / paths.NATIVE).exists()
 
 
-def test_a_damaged_index_is_rebuilt(stored, capsys):
-    (stored.parents[1] / "index.json").write_text('{"version": "0.1.0", "runs": [7]}')
+@pytest.mark.parametrize("damage", ["", "{", f'"{__version__}"\n7\n', f'"{__version__}"\n{{}}\n'])
+def test_a_damaged_index_is_rebuilt(stored, capsys, damage):
+    (stored.parents[1] / paths.INDEX).write_text(damage)
     assert cli.main(["list", "--json"]) == 0
     assert [each["id"] for each in json.loads(capsys.readouterr().out)] == [stored.name]

@@ -1,9 +1,11 @@
 import os
+import re
 import time
 
 import pytest
 
-from jupyter_tfwatch import cli
+from jupyter_tfwatch import cli, postmortem
+from jupyter_tfwatch.catalog import Catalog
 from jupyter_tfwatch.kernel import header
 from jupyter_tfwatch.probes import identity
 from jupyter_tfwatch.record import marks, paths, retention, writer
@@ -51,6 +53,17 @@ def test_pruning_is_automatic_but_not_constant(store, monkeypatch):
     monkeypatch.setenv("TFWATCH_KEEP_DAYS", "0")
     retention.prune_if_due(store, identity.run_is_live)
     assert len(paths.run_ids(store)) == 4
+
+
+def test_a_deleted_run_leaves_the_index_and_the_others_are_not_diagnosed_again(store):
+    for name in paths.run_ids(store):
+        os.utime(paths.run_dir(store, name), (0, 1))  # a run that has just changed is not cached
+    postmortem.Store(store).runs()
+    retention.delete(store, "death-60", "death-9")
+    with open(os.path.join(store, paths.INDEX)) as file:
+        assert re.findall(r"death-\d+", file.read()) == ["death-1"] * 2
+    listed = Catalog(store, lambda directory: pytest.fail(f"diagnosed {directory}")).runs()
+    assert {run.id for run in listed} == {"clean-2", "death-1", "live-90"}
 
 
 def test_a_bad_setting_deletes_nothing(store, monkeypatch, capsys):
