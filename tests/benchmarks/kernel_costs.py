@@ -57,15 +57,14 @@ def watched_by(tool, workspace, kernel):
         helpers[0].wait()
 
 
-def paired(workspace, setup, measure, rounds, tools=TOOLS):
+def paired(workspace, setup, measure, rounds):
     """For each tool, its measurements, each with the unwatched one of the same round."""
     memray = ["sh", "-c", 'shift; exec "$0" -m memray run -q -f -o memray.bin "$@"', sys.executable]
-    results, chance = {tool: [] for tool in tools}, random.Random(0)
+    results, chance = {tool: [] for tool in TOOLS}, random.Random(0)
     with contextlib.ExitStack() as stack:
         plain = stack.enter_context(workspace.kernel(load=False))
-        kernels = dict.fromkeys(("unwatched", *tools), plain)
-        if "memray" in tools:
-            kernels["memray"] = stack.enter_context(workspace.kernel(memray, load=False))
+        kernels = dict.fromkeys(("unwatched", *TOOLS), plain)
+        kernels["memray"] = stack.enter_context(workspace.kernel(memray, load=False))
         for kernel in set(kernels.values()):
             assert not kernel.run(setup).error
             measure(kernel, [])
@@ -74,7 +73,7 @@ def paired(workspace, setup, measure, rounds, tools=TOOLS):
             for tool in chance.sample(list(kernels), len(kernels)):
                 with watched_by(tool, workspace, kernels[tool]) as helpers:
                     measured[tool] = measure(kernels[tool], helpers)
-            for tool in tools:
+            for tool in TOOLS:
                 results[tool].append((measured[tool], measured["unwatched"]))
     return results
 
@@ -125,26 +124,45 @@ def side_by_side(workspace, setup, rounds):
     return {tool: f"{statistics.median(found):.3f}x" for tool, found in ratios.items()}
 
 
-def per_cell(workspace, variables, cells, rounds, tools=TOOLS):
-    def measure(kernel, _):
-        times = []
-        for number in range(cells):
-            start = time.perf_counter()
-            kernel.run(f"a = {number}")
-            times.append(time.perf_counter() - start)
-            kernel.client.get_shell_msg()
-        return statistics.median(times)
+def round_trip_s(kernel, number):
+    start = time.perf_counter()
+    kernel.run(f"a = {number}")
+    seconds = time.perf_counter() - start
+    kernel.client.get_shell_msg()
+    return seconds
 
-    setup = f"globals().update({{f'v{{n}}': [n] for n in range({variables})}})"
+
+def per_cell(workspace, rounds):
+    def measure(kernel, _):
+        return statistics.median(round_trip_s(kernel, number) for number in range(100))
+
     return {
         tool: f"{1000 * statistics.median(ours - theirs for ours, theirs in pairs):+.2f} ms"
-        for tool, pairs in paired(workspace, setup, measure, rounds, tools).items()
+        for tool, pairs in paired(workspace, "", measure, rounds).items()
     }
 
 
-def watcher_cost(workspace, setup, busy, seconds, tool="tfwatch"):
+def per_cell_alternating(workspace, variables, cells):
+    """Two kernels run a cell each by turns, and swap roles, so that the noise falls on both."""
+    with workspace.kernel(load=False) as one, workspace.kernel(load=False) as other:
+        for kernel in (one, other):
+            kernel.run(f"globals().update({{f'v{{n}}': [n] for n in range({variables})}})")
+
+        def turn(tool, watched, plain):
+            with watched_by(tool, workspace, watched):
+                return statistics.median(
+                    round_trip_s(watched, n) - round_trip_s(plain, n) for n in range(cells)
+                )
+
+        return {
+            tool: f"{500 * (turn(tool, one, other) + turn(tool, other, one)):+.2f} ms"
+            for tool in TOOLS[:2]
+        }
+
+
+def watcher_cost(workspace, setup, busy, seconds, tool="tfwatch", prefix=()):
     """Its share of a core, and its resident memory."""
-    with workspace.kernel(load=False) as kernel:
+    with workspace.kernel(prefix, load=False) as kernel:
         kernel.run(setup + "\nimport time")
         if busy:
             kernel.run("work()")

@@ -1,6 +1,7 @@
 """The benchmark: python tests/benchmarks/run.py [--rounds N] [PART ...]
 
-Needs the `test` and `benchmark` extras, and an otherwise idle Linux machine.
+Needs the `test` and `benchmark` extras, and an otherwise idle Linux machine. The `watcher` part
+needs root, to make a cgroup.
 """
 
 import argparse
@@ -13,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import kernel_costs
 import store_costs
 from kernel_costs import FIT, LOOP, TOOLS
+from support import limits
 from support.kernels import Workspace
 
 THREADS = "import threading\nfor _ in range({}): threading.Timer(999, int).start()\n"
@@ -43,10 +45,10 @@ def close(_):
 
 
 def cells(rounds):
-    ours = TOOLS[:2]
-    row("added per trivial cell", fresh(kernel_costs.per_cell, 0, 100, rounds))
-    row("with 10,000 variables", fresh(kernel_costs.per_cell, 10_000, 100, 9, ours))
-    row("with ten times the cells", fresh(kernel_costs.per_cell, 10_000, 1000, 3, ours))
+    row("added per trivial cell, in turn", fresh(kernel_costs.per_cell, rounds))
+    for variables, count in ((0, 300), (10_000, 300), (10_000, 3000)):
+        added = fresh(kernel_costs.per_cell_alternating, variables, count)
+        row(f"alternating, {count:,} cells, {variables:,} variables", added)
     row("`%load_ext tfwatch`", fresh(kernel_costs.load_time, 7))
 
 
@@ -62,8 +64,12 @@ def watcher(_):
     ):
         cpu, busy_rss = fresh(kernel_costs.watcher_cost, setup, True, 12)
         row(f"watcher CPU, {name}", cpu)
-        rss += f" / {busy_rss}" if setup is FIT else ""
-    row("watcher RSS, idle / with the fit", rss)
+        rss += f" / {busy_rss}" if setup in (LOOP, FIT) else ""
+    for megabytes in (1000, 300):
+        with limits.memory_limit(megabytes) as limit:
+            cpu, _ = fresh(kernel_costs.watcher_cost, LOOP, True, 12, prefix=limit.prefix)
+        row(f"watcher CPU, loop, {megabytes:,} MiB limit", cpu)
+    row("watcher RSS, idle / with the loop / with the fit", rss)
 
 
 def store(_):
