@@ -75,7 +75,8 @@ class Facts:
 
     @cached_property
     def progress(self) -> Progress | None:
-        latest = (self.failure and self.failure.progress) or self.record.last(Progress)
+        # A failure notes the step exactly. The watcher may not yet have seen a fit end.
+        latest = self.failure.progress if self.failure else self.record.last(Progress)
         stale = latest and self.header.python and (not self.cell or latest.t < self.cell.t)
         return latest if latest and latest.phase and not stale else None
 
@@ -203,8 +204,8 @@ class Facts:
         parent, found = self.record.parent_exit, {}
         # With the native handler the moment is exact. Without it, a core dump may come between.
         patience_s = 0.5 if self.end.fault else 2.0
-        # A later batch shows that the process went on. It is timed to within a sample or two.
-        last_step_at = self.progress.t - 0.2 if self.progress else 0.0
+        # A later batch shows that the process went on. It is timed to within a sample.
+        last_step_at = self.progress.t - 0.3 if self.progress else 0.0
         for line in self.record.output[:-_MOST_LINES:-1]:
             age_s = 0.0 if line.t is None else self.end.t - line.t
             if age_s > _SLOW_END_S or (self.cell and line.t and line.t < self.cell.t):

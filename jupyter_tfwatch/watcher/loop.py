@@ -110,9 +110,15 @@ class Watcher:
         at_rest = not (self._busy or surveying or sample.used_bytes != before.used_bytes)
         if (not at_rest and self._protection.follow(sample, progress)) or _ALWAYS_FASTEST:
             return pace.FASTEST_S
+        return pace.interval_s(before, sample, self._usual_interval_s())
+
+    def _usual_interval_s(self) -> float:
         # The guard must see a burst of threads begin.
-        fine = bool(self._slots[page.FINE] or (self._slots[page.GUARD] and self._is_awake()))
-        return pace.interval_s(before, sample, self._busy or self._is_awake(), fine)
+        if self._slots[page.FINE] or self._slots[page.GUARD]:
+            return pace.FINE_S
+        if self._is_awake():
+            return pace.AWAKE_S
+        return pace.BUSY_S if self._busy else pace.IDLE_S
 
     def _is_awake(self) -> bool:
         """A cell has started lately, so the next one may start without a word."""

@@ -1,19 +1,22 @@
 """How long to wait before the next sample."""
 
+import math
 from collections.abc import Callable
 
 from jupyter_tfwatch.record.derived import seconds_to_fill
 from jupyter_tfwatch.record.schema import Sample
 
 IDLE_S = 0.25
-BUSY_S = 0.1
+BUSY_S = 0.2
+AWAKE_S = 0.1
 FINE_S = 0.02
 FASTEST_S = 0.003
 AWAKE_FOR_S = 0.4  # after a cell starts
 
 _LOOKS_BEFORE_THE_LIMIT = 8
 _FASTEST_GLANCE_S = 0.005
-_LEAST_JUMP_BYTES = 4 * 2**20
+_SLOWEST_GLANCE_S = 0.1  # there may be a limit that cannot be seen from here
+_LEAST_JUMP_BYTES, _MOST_JUMP_BYTES = 4 * 2**20, 32 * 2**20
 
 
 def seconds_to_limit(before: Sample, now: Sample) -> float:
@@ -24,9 +27,8 @@ def seconds_to_limit(before: Sample, now: Sample) -> float:
     return max(0, now.limit_bytes - now.used_bytes) / grown * (now.t - before.t)
 
 
-def interval_s(before: Sample, now: Sample, busy: bool, fine: bool) -> float:
-    interval = FINE_S if fine else BUSY_S if busy else IDLE_S
-    return min(interval, max(FASTEST_S, seconds_to_limit(before, now) / _LOOKS_BEFORE_THE_LIMIT))
+def interval_s(before: Sample, now: Sample, usual_s: float) -> float:
+    return min(usual_s, max(FASTEST_S, seconds_to_limit(before, now) / _LOOKS_BEFORE_THE_LIMIT))
 
 
 def wait_for_a_jump(
@@ -34,14 +36,16 @@ def wait_for_a_jump(
 ) -> list[int]:
     """`wait(seconds)`, cut short where memory jumps.
 
-    With little room left, one line can fill it between two samples. A glance costs far less.
+    One line can fill what is left between two samples. A glance costs far less than a sample.
     """
-    steps = int(seconds / max(_FASTEST_GLANCE_S, seconds_to_fill(now))) + 1
-    if steps == 1:
+    steps = math.ceil(
+        seconds / min(_SLOWEST_GLANCE_S, max(_FASTEST_GLANCE_S, seconds_to_fill(now)))
+    )
+    if steps <= 1:
         return wait(seconds)
-    room = (now.limit_bytes or 0) - now.used_bytes
-    tripped_at = glance() + max(_LEAST_JUMP_BYTES, room // _LOOKS_BEFORE_THE_LIMIT)
-    for _ in range(steps):
+    share = ((now.limit_bytes or 0) - now.used_bytes) // _LOOKS_BEFORE_THE_LIMIT
+    tripped_at = glance() + min(_MOST_JUMP_BYTES, max(_LEAST_JUMP_BYTES, share))
+    for _ in range(steps - 1):
         if (ready := wait(seconds / steps)) or glance() > tripped_at:
-            break
-    return ready
+            return ready
+    return wait(seconds / steps)
