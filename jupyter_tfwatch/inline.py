@@ -107,7 +107,7 @@ def show_cell_summary(shell: Any, session: Session, since: float, label: str | N
     from jupyter_tfwatch.report import cell_summary
 
     # The cell may have been too short for the watcher to see, so it ends with a sample of its own.
-    sample = session.probe().sample()
+    sample = session.probe().sample(session.look_at_gpu())
     ended = sample.t if sample else since
     facts = postmortem.facts_of(live_record(session, sample), Context(live_at=ended))
     show(shell, *cell_summary.write(facts, since, label))

@@ -6,7 +6,7 @@ from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.facts import Facts
 from jupyter_tfwatch.diagnose.rules import gpu, memory, threads
 from jupyter_tfwatch.diagnose.words import size
-from jupyter_tfwatch.record.schema import VERSION, Gap, Gpu, HookError
+from jupyter_tfwatch.record.schema import VERSION, Gap, HookError
 
 Check = tuple[str | None, str | None]  # ruled out, or not checked
 
@@ -63,7 +63,7 @@ def _ram(facts: Facts, amount: str) -> Check:
 
 
 def _gpu(facts: Facts, cause: str) -> Iterator[Check]:
-    devices, reading = gpu.devices(facts), facts.record.last(Gpu)
+    devices, reading = gpu.devices(facts), gpu.last_reading(facts)
     if not devices:
         why = (
             (reading.problem or "the NVIDIA driver stopped answering") if reading else "no reading"

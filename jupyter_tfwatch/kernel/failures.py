@@ -96,7 +96,7 @@ class FailureRecorder:
         if allocator := attempt(keras.tensorflow_allocator):
             session.events.append(allocator, keep="allocator")
         probe = session.probe()
-        sample, survey = probe.sample(), probe.survey(thorough=True)
+        sample, survey = probe.sample(session.look_at_gpu()), probe.survey(thorough=True)
         return Failure(
             time.time(),
             text,

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _WAKE_EVERY_S = 0.2  # the watcher stays awake for longer than this
 _WATCHER_START_S = 0.1
 _WATCHER_PATIENCE_S = 0.5
+_GPU_PATIENCE_S = 0.25
 
 current: "Session | None" = None
 
@@ -124,6 +125,21 @@ class Session:
     def probe(self) -> process.Probe:
         """For a measurement of our own, which does not wait for the watcher."""
         return process.probe_for(os.getpid(), self.header.cwd, self.declared_limit)
+
+    def look_at_gpu(self) -> int | None:
+        """Have the watcher read the GPU now: a card fills between two of its readings."""
+        slots = self.page.slots
+        request = slots[page.GPU_ASKED] + 1
+        if slots[page.GPU_NEXT] != request:
+            return None  # there is no GPU, or its driver has not answered the last request
+        slots[page.GPU_ASKED] = request
+        self._wake()
+        deadline = time.monotonic() + _GPU_PATIENCE_S
+        while slots[page.GPU_NEXT] == request:
+            if time.monotonic() > deadline:
+                return None
+            time.sleep(0.001)
+        return slots[page.GPU_BYTES] if slots[page.GPU_BYTES] >= 0 else None
 
     def _take_first_sample(self) -> None:
         # The next cell may already be allocating by the time the watcher has started.

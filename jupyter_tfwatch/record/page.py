@@ -25,6 +25,7 @@ from jupyter_tfwatch.record.schema import Progress
     BATCHES,
     FIRST_LINE,  # of the top-level statement that is running
     LAST_LINE,
+    GPU_ASKED,  # how many fresh readings of the GPU it has asked for
     # Written by the watcher.
     BEAT,
     WATCHER_PID,
@@ -33,7 +34,9 @@ from jupyter_tfwatch.record.schema import Progress
     WRITE_ERRNO,
     ALERTS,
     GUARD_TRIP,
-) = range(20)
+    GPU_NEXT,  # the request that would be answered next; 0 where there is no GPU
+    GPU_BYTES,  # at the latest reading, or -1
+) = range(23)
 
 PHASES = ("", "train", "validation", "evaluate", "predict")
 GUARDED = ("", "memory", "threads")

@@ -1,16 +1,18 @@
 """Sample the GPU in a thread of its own, so that a hanging driver stops nothing else."""
 
 import _thread
+import contextlib
 import time
 from collections.abc import Callable
 
 from jupyter_tfwatch.probes import gpu
-from jupyter_tfwatch.record import paths, writer
+from jupyter_tfwatch.record import page, paths, writer
 from jupyter_tfwatch.record.schema import Gpu
 
 _BUSY_INTERVAL_S = 0.5
 _IDLE_INTERVAL_S = 3.0
 _STALE_AFTER_S = 10.0
+_DYING_LOOK_S = 0.1
 _LAST_LOOK_S = 0.3
 
 
@@ -19,15 +21,19 @@ class GpuWatch:
         self,
         directory: str,
         pid: int,
+        shared: page.Page,
         children: Callable[[], list[int]],
         is_busy: Callable[[], bool],
         on_error: writer.OnError,
     ) -> None:
         self._log = writer.Log(directory, paths.GPU, on_error)
         self._pid, self._children, self._is_busy = pid, children, is_busy
+        self._slots = shared.slots
         self._latest: Gpu | None = None
-        self._stop, self._stopped = _thread.allocate_lock(), _thread.allocate_lock()
-        self._stop.acquire()
+        self._wanted_after = 0.0
+        self._stopping = False
+        self._bell, self._stopped = _thread.allocate_lock(), _thread.allocate_lock()
+        self._bell.acquire()
         if not gpu.driver_is_installed():
             self._log.append(Gpu(time.time(), problem=gpu.NO_DRIVER))
             return
@@ -43,6 +49,30 @@ class GpuWatch:
         known = [each.used_bytes for each in latest.devices if each.used_bytes is not None]
         return sum(known) if known else None
 
+    def answer_if_asked(self) -> None:
+        if self._is_asked():
+            self._ring()
+
+    def look_now(self) -> None:
+        """The process is dying, and what it holds will leave the card with it."""
+        before, self._wanted_after = self._latest, time.time()
+        self._ring()
+        deadline = time.monotonic() + _DYING_LOOK_S
+        while before and self._latest is before and time.monotonic() < deadline:
+            time.sleep(0.001)
+
+    def finish(self) -> None:
+        self._stopping = True
+        self._ring()
+        self._stopped.acquire(timeout=_LAST_LOOK_S)
+
+    def _is_asked(self) -> bool:
+        return 0 < self._slots[page.GPU_NEXT] <= self._slots[page.GPU_ASKED]
+
+    def _ring(self) -> None:
+        with contextlib.suppress(RuntimeError):  # already rung
+            self._bell.release()
+
     def _run(self) -> None:
         try:
             self._sample_until_stopped(gpu.GpuProbe())
@@ -52,18 +82,17 @@ class GpuWatch:
             self._stopped.release()
 
     def _sample_until_stopped(self, probe: gpu.GpuProbe) -> None:
-        stopping = False
         while True:
+            asked, stopping = self._slots[page.GPU_ASKED], self._stopping
             for xid in probe.new_xids():
                 self._log.append(xid, keep="xid")
             if stopping:
-                return  # a dead process's memory is already gone from the card
-            age_s = time.time() - self._latest.t if self._latest else _IDLE_INTERVAL_S
-            if self._is_busy() or age_s >= _IDLE_INTERVAL_S:
+                return
+            since = max(self._wanted_after, time.time() - _IDLE_INTERVAL_S)
+            if self._is_busy() or self._is_asked() or not self._latest or self._latest.t < since:
                 self._latest = probe.read(self._pid, self._children())
                 self._log.append(self._latest, keep="gpu")
-            stopping = self._stop.acquire(timeout=_BUSY_INTERVAL_S)
-
-    def finish(self) -> None:
-        self._stop.release()
-        self._stopped.acquire(timeout=_LAST_LOOK_S)
+                used = self.used_bytes()
+                self._slots[page.GPU_BYTES] = -1 if used is None else used
+                self._slots[page.GPU_NEXT] = asked + 1
+            self._bell.acquire(timeout=_BUSY_INTERVAL_S)

@@ -55,7 +55,12 @@ class Watcher:
             self._stacks = StackWatch(reader, header, log, self._notes)
         self._busy = False
         self._gpu = GpuWatch(
-            directory, pid, lambda: self._probe.descendants, lambda: self._busy, self._on_error
+            directory,
+            pid,
+            self._page,
+            lambda: self._probe.descendants,
+            lambda: self._busy,
+            self._on_error,
         )
         self._before: Sample | None = None
         self._surveyed: Sample | None = None
@@ -184,6 +189,7 @@ class Watcher:
             with contextlib.suppress(OSError):
                 message = os.read(socket_fd, 4096)
             self._awake_until = time.monotonic() + pace.AWAKE_FOR_S
+            self._gpu.answer_if_asked()
             if page.DYING in message:
                 self._capture()
             elif not message:
@@ -198,6 +204,7 @@ class Watcher:
             self._notes.append(ended, keep="child")
 
     def _capture(self) -> None:
+        self._gpu.look_now()
         sample = self._probe.sample(self._gpu.used_bytes())
         if sample:
             self._samples.add(sample)

@@ -48,8 +48,46 @@ def test_allocation_failure_names_who_else_holds_the_card(workspace):
 
 
 def test_device_side_assert_with_its_xid(workspace):
-    fault = f"open({str(workspace.root / 'xid')!r}, 'w').close(); time.sleep(1.2)\n"
+    fault = f"open({str(workspace.root / 'xid')!r}, 'w').close()\n"
     report = report_of(workspace, fault + gpu.error_of("torch_device_assert"))
     assert (report["cause"], report["fatal"]) == ("gpu-fault", False)
     assert "Xid 43" in " ".join(report["evidence"])
     assert "index out of range" in report["fixes"][0]
+
+
+def filling(workspace, gibibytes):
+    return f"open({str(workspace.root / 'card')!r}, 'w').truncate({gibibytes})\n"
+
+
+def test_a_card_filled_just_before_a_failure_is_reported_full(workspace):
+    report = report_of(workspace, filling(workspace, 139) + gpu.error_of("jax_oom"))
+    assert "139 GiB of 140.4 GiB used" in " ".join(report["evidence"])
+
+
+def test_a_card_filled_just_before_a_crash_is_not_ruled_out(workspace):
+    report = report_of(workspace, filling(workspace, 139) + "import ctypes; ctypes.string_at(0)")
+    assert "139 GiB of 140.4 GiB used" in " ".join(report["not_checked"])
+
+
+def test_memory_given_back_while_a_script_exits_does_not_count(workspace):
+    at_exit = f"{filling(workspace, 1).strip()}; time.sleep(1.2)"
+    lines = [
+        "import os, time\ntime.sleep(1)",
+        f"class Tensor:\n    def __del__(self, open=open, time=time): {at_exit}",
+        "tensor = Tensor()",
+        filling(workspace, 139) + gpu.error_of("jax_oom"),
+    ]
+    (workspace.cwd / "train.py").write_text("\n".join(lines))
+    done = workspace.tfwatch("run", "train.py", env=gpu.recorded_driver(workspace.root, "busy"))
+    assert (workspace.root / "card").stat().st_size == 1
+    assert "139 GiB of 140.4 GiB used" in done.stderr
+
+
+def test_a_short_cells_summary_reads_the_card_until_its_driver_hangs(workspace):
+    with workspace.kernel(env=gpu.recorded_driver(workspace.root, "busy")) as kernel:
+        kernel.run("import time; time.sleep(1)")
+        for used in (20, 40, 60):
+            output = kernel.run(f"%%tfwatch\n{filling(workspace, used)}")
+            assert f"GPU memory {used} GiB of 140.4 GiB" in output.shown
+        (workspace.root / "hang").touch()
+        assert [kernel.run(f"%%tfwatch\n{n}").result for n in range(3)] == ["0", "1", "2"]

@@ -21,6 +21,8 @@ def recorded_driver(folder, state, **changes):
         "BUSY": replies["nvmlDeviceGetUtilizationRates"]["gpu"],
         "XID": RECORDED["failures"]["torch_device_assert"]["nvml_events"][0]["eventData"],
         "XID_FILE": folder / "xid",
+        "CARD_FILE": folder / "card",
+        "HANG_FILE": folder / "hang",
     }
     variables = {f"NVML_{name}": str(value) for name, value in (settings | changes).items()}
     return variables | {"LD_LIBRARY_PATH": str(folder)}

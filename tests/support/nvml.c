@@ -1,6 +1,7 @@
 /* Stands in for NVIDIA's library, with recorded replies, so that the real pynvml is exercised. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { OK = 0, NOT_SUPPORTED = 3, TIMEOUT = 10 };
@@ -19,10 +20,13 @@ int nvmlSystemGetDriverVersion(char *text, unsigned size) { return strcpy(text, 
 int nvmlDeviceGetName(void *handle, char *text, unsigned size) { return strcpy(text, getenv("NVML_NAME")), OK; }
 
 int nvmlDeviceGetMemoryInfo_v2(void *handle, u64 *memory) {
-    while (reply("NVML_HANG")) pause();
+    struct stat card;
+    while (reply("NVML_HANG") || !access(getenv("NVML_HANG_FILE"), F_OK)) pause();
     if (reply("NVML_UNSUPPORTED")) return NOT_SUPPORTED;
     memory[1] = reply("NVML_TOTAL"), memory[2] = reply("NVML_RESERVED");
     memory[3] = reply("NVML_FREE"), memory[4] = reply("NVML_USED");
+    /* A test fills the card by setting the size of the named file: a byte is a GiB. */
+    if (!stat(getenv("NVML_CARD_FILE"), &card)) memory[4] = (u64)card.st_size << 30;
     return OK;
 }
 int nvmlDeviceGetMemoryInfo(void *handle, u64 *memory) { return NOT_SUPPORTED; }

@@ -10,6 +10,7 @@ from jupyter_tfwatch.diagnose.words import size
 from jupyter_tfwatch.record.schema import Allocator, Fit, Gpu, GpuDevice, Xid
 
 _FRESH_S = 15.0
+_ROUNDING_S = 0.001
 _XIDS = {
     13: "a fault in GPU code",
     31: "a bad memory access by GPU code",
@@ -19,9 +20,16 @@ _XIDS = {
 }
 
 
+def last_reading(facts: Facts) -> Gpu | None:
+    """While the process was still seen: as it ends, its memory leaves the card."""
+    until = facts.sample.t + _ROUNDING_S if facts.sample and not facts.live else float("inf")
+    readings = reversed(facts.record.all(Gpu))
+    return next((each for each in readings if each.problem or each.t <= until), None)
+
+
 def devices(facts: Facts) -> tuple[GpuDevice, ...]:
-    """As last seen. A reading that the driver left to go stale is none."""
-    reading = facts.record.last(Gpu)
+    """A reading that the driver left to go stale is none."""
+    reading = last_reading(facts)
     return reading.devices if reading and facts.end.t - reading.t < _FRESH_S else ()
 
 
