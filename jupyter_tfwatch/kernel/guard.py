@@ -4,6 +4,7 @@ One huge request fails on a soft RLIMIT_DATA that follows the real headroom. Gra
 interrupted by a signal from the watcher. Both apply only while a cell runs.
 """
 
+import functools
 import os
 import signal
 import sys
@@ -40,6 +41,16 @@ def _in_users_code(frame: FrameType | None) -> bool:
             return True
         frame = frame.f_back
     return False
+
+
+def _call_into_tensorflow(frame: FrameType | None) -> FrameType | None:
+    """The outermost of TensorFlow's frames that lie between this one and a cell's code."""
+    found = None
+    while frame and not ownership.is_cell_file(frame.f_code.co_filename):
+        if "/tensorflow/python/" in frame.f_code.co_filename:
+            found = frame
+        frame = frame.f_back
+    return found
 
 
 def _lift_limit() -> None:
@@ -90,8 +101,22 @@ class Guard:
         __tracebackhide__ = True
         if not self.armed or not _in_users_code(frame):
             return
+        call = _call_into_tensorflow(frame)
+        if call is None:
+            raise self._error()
+        # TensorFlow's C++ calls its own Python code, and crashes if that raises.
+        if sys.getprofile() is None:
+            sys.setprofile(functools.partial(self._raise_on_return, call))
+
+    def _raise_on_return(self, call: FrameType, frame: FrameType, event: str, _: object) -> None:
+        __tracebackhide__ = True
+        if frame is call and event == "return":
+            sys.setprofile(None)
+            raise self._error()
+
+    def _error(self) -> Exception:
         if page.GUARDED[self._slots[page.GUARD_TRIP]] == "threads":
-            raise ThreadGuardError(
+            return ThreadGuardError(
                 "stopped by tfwatch's guard, before Python can't start new threads"
             )
-        raise MemoryGuardError("stopped by tfwatch's guard, because RAM was about to run out")
+        return MemoryGuardError("stopped by tfwatch's guard, because RAM was about to run out")

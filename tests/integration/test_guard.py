@@ -70,6 +70,40 @@ len(model.fit(x, y, epochs=10, validation_data=(x, y), verbose=0).epoch), used()
         assert "tfwatch" not in output.stderr  # a plateau is no reason to warn
 
 
+STOP_AT_EVERY_LINE = """
+import itertools, signal, sys, tensorflow as tf
+from jupyter_tfwatch.probes.headroom import SIGNAL
+data = tf.data.Dataset.range(64).batch(16)
+next(iter(data))
+
+def trace(frame, event, _):
+    global left
+    left -= event == "line"
+    if left == 0:
+        left = -1
+        signal.getsignal(SIGNAL)(SIGNAL, frame)
+    return trace
+
+for line in itertools.count(1):
+    left = line
+    try:
+        sys.settrace(trace)
+        next(iter(data))
+        sys.settrace(None)
+    except MemoryError:
+        sys.settrace(None)
+    else:
+        break
+left > 0 and line > 100, sys.getprofile()
+"""
+
+
+def test_tensorflow_survives_a_stop_at_any_of_its_lines(workspace):
+    with workspace.kernel() as kernel:
+        output = kernel.run(f"%%tfwatch --guard{STOP_AT_EVERY_LINE}")
+        assert (output.died, output.error, output.result) == (False, None, "(True, None)")
+
+
 def test_threads_are_stopped_in_time(workspace):
     cell = "while True: threading.Thread(target=go.wait).start(); time.sleep(0.002)"
     with limits.task_limit(300) as limit, workspace.kernel(limit.prefix) as kernel:
