@@ -29,7 +29,7 @@ CAUSES = {
     "gpu-fault": Cause(
         "GPU error",
         (
-            "Start a new process: after a CUDA error the GPU stays unusable for this one.",
+            "Restart the kernel or script: after a CUDA error it cannot use the GPU again.",
             "Run once on the CPU (CUDA_VISIBLE_DEVICES=-1), where the same mistake usually gives "
             "a readable error, or with CUDA_LAUNCH_BLOCKING=1 to get the true line.",
         ),

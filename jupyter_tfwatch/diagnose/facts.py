@@ -263,7 +263,8 @@ SURVIVABLE = (
 
 def hits_in_exception(text: str) -> tuple[Hit, ...]:
     found: dict[int, Hit] = {}
-    for line in text.splitlines()[:_MOST_LINES]:
+    # Keras sets an error from inside a layer in bold.
+    for line in words.printable(text).splitlines()[:_MOST_LINES]:
         for index in signatures.matching(line[:2000]):
             signature = TABLE[index]
             if signature.cause in SURVIVABLE and signature.role not in (Role.HINT, Role.OBITUARY):

@@ -103,7 +103,7 @@ TABLE = (
       r"OOM when allocating(?!.{0,300}by allocator (mkl)?cpu)|\b(CUDA(?!_ERROR)|HIP|MPS backend|cuMem).{0,40}"
       r"out of memory|RESOURCE_EXHAUSTED: (out of memory(?! allocating \d)|failed to allocate request)"
       r"|(cuda|cupy|torch).{0,20}OutOfMemory|out of memory in memory space|Dst tensor is not init"
-      r"|CallbackErrorOutOfMemory"
+      r"|CallbackErrorOutOfMemory|out of memory while trying to allocate.{0,40}allocator GPU"
       r"|ResourceExhaustedError:(?!.{0,300}device:CPU).{0,300}(device:GPU|failed to allocate memory)",
       "the GPU could not hold what was asked of it",
       "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."),

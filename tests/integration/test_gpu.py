@@ -47,6 +47,18 @@ def test_allocation_failure_names_who_else_holds_the_card(workspace):
     assert f"another process (pid {os.getpid()}) holds 129 GiB" in report["headline"]
 
 
+def test_an_error_from_inside_a_keras_layer(workspace):
+    cell = """
+import keras
+class Hungry(keras.Layer):
+    def call(self, x):
+        raise RuntimeError("CUDA out of memory. Tried to allocate 256.00 GiB.")
+Hungry()(keras.ops.ones(1))
+"""
+    report = report_of(workspace, cell)
+    assert report["headline"] == "Out of GPU memory: a request for 256 GiB did not fit on the card"
+
+
 def test_device_side_assert_with_its_xid(workspace):
     fault = f"open({str(workspace.root / 'xid')!r}, 'w').close()\n"
     report = report_of(workspace, fault + gpu.error_of("torch_device_assert"))

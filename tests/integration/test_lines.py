@@ -138,3 +138,9 @@ def test_deep_pickle_is_a_stack_overflow_in_python_itself(workspace):
         kernel.run("pickle.dumps(x)")
         report = workspace.report()
     assert (report["cause"], report["location"]["source"]) == ("stack-overflow", "pickle.dumps(x)")
+
+
+def test_a_bad_address_given_to_ctypes_is_not_blamed_on_python(workspace):
+    with workspace.kernel() as kernel:
+        assert kernel.run("import ctypes; ctypes.string_at(4096, 64)").died
+        assert "a call through ctypes" in workspace.report()["headline"]

@@ -117,7 +117,8 @@ def test_two_notebooks_at_once(tab, workspace):
     (workspace.cwd / "go").touch()
     told = {}
     for _ in range(2):
-        title = tab.notice.locator(".jp-Dialog-header").inner_text()
+        # Lab fills the header a moment after it shows the dialog.
+        title = tab.notice.locator(".jp-Dialog-header", has_text="died").inner_text()
         told[title.strip()] = tab.notice.locator(".tfw-headline").inner_text().partition(":")[0]
         tab.notice.get_by_role("button", name="Close").first.click()
         expect(tab.page.get_by_text(title.strip())).to_have_count(0)

@@ -116,6 +116,18 @@ def test_failures_recorded_on_a_gpu(failure, cause):
 
 
 @pytest.mark.parametrize(
+    ("line", "amount"),
+    [
+        ("OOM when allocating tensor with shape[64,1024,8192] and type float on GPU:0", "2 GiB"),
+        ("RuntimeError: CUDA out of memory. Tried to allocate 20.00 MiB (GPU 0; 4 GiB)", "20 MiB"),
+        ("Out of memory while trying to allocate 256.02GiB with allocator GPU_0_bfc", "256 GiB"),
+    ],
+)
+def test_the_headline_gives_the_size_of_a_refused_gpu_request(line, amount):
+    assert f"GPU memory: a request for {amount} did" in verdict_of(joined([line])).headline
+
+
+@pytest.mark.parametrize(
     ("log", "cause"),
     [
         (

@@ -36,10 +36,10 @@ def native_of(facts: Facts) -> Native | None:
     if fault is None or not fault.frames or sent_from_outside(facts):
         return None
     frames = [each for each in fault.frames if "libtfwatch_faults" not in each.path]
-    culprit = next(
-        (each for each in frames if not _MESSENGERS.match(words.basename(each.path))), None
-    )
-    path = culprit.path if culprit else ""
+    suspects = [each.path for each in frames if not _MESSENGERS.match(words.basename(each.path))]
+    path, caller, *_ = (*suspects, "", "")
+    if _INTERPRETER.match(words.basename(path)) and words.basename(caller).startswith("_ctypes"):
+        path = caller  # Python only followed the pointer that ctypes gave it
     package = version = None
     environment = facts.record.last(Environment)
     if environment and "-packages/" in path:

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 
+from jupyter_tfwatch.diagnose import requests
 from jupyter_tfwatch.diagnose.causes import CAUSES, headline
 from jupyter_tfwatch.diagnose.exit_codes import CRASHES
 from jupyter_tfwatch.diagnose.facts import Facts
-from jupyter_tfwatch.diagnose.model import DECISIVE, SIGNAL, WEAK, Finding
+from jupyter_tfwatch.diagnose.model import DECISIVE, SIGNAL, WEAK, Finding, Hit
+from jupyter_tfwatch.diagnose.signatures import TABLE
 from jupyter_tfwatch.diagnose.words import size
-from jupyter_tfwatch.record.schema import Allocator, Fit, Gpu, GpuDevice, Xid
+from jupyter_tfwatch.record.schema import Allocator, Fit, Gpu, GpuDevice, Holder, Xid
 
 _FRESH_S = 15.0
 _ROUNDING_S = 0.001
+_MOST_OF_IT = 0.5
+_OURS = ("self", "child")
 _XIDS = {
     13: "a fault in GPU code",
     31: "a bad memory access by GPU code",
@@ -42,8 +46,8 @@ def usage(device: GpuDevice) -> str | None:
 def find(facts: Facts) -> Iterator[Finding]:
     if facts.live:
         return
-    if facts.said("gpu-out-of-memory"):
-        yield _out_of_memory(facts)
+    if hit := facts.said("gpu-out-of-memory"):
+        yield _out_of_memory(facts, hit)
     xids = [each for each in facts.record.all(Xid) if abs(facts.end.t - each.t) < _FRESH_S]
     if xids and (facts.signal in CRASHES or facts.failure):
         code = xids[-1].code
@@ -56,34 +60,26 @@ def find(facts: Facts) -> Iterator[Finding]:
         yield Finding("gpu-fault", weight, headline("gpu-fault", clause), False, (line,))
 
 
-def _out_of_memory(facts: Facts) -> Finding:
+def _out_of_memory(facts: Facts, hit: Hit) -> Finding:
     cause, evidence, fixes = "gpu-out-of-memory", [], []
-    weight, clause = WEAK, "the GPU could not hold what was asked of it"
-    for device in devices(facts):
-        if not device.total_bytes or not device.used_bytes:
-            continue
+    cards = [each for each in devices(facts) if each.total_bytes and each.used_bytes]
+    in_use = [each for each in cards if _held_by_us(each)]
+    asked = requests.stated_bytes(hit.line)
+    # Just above the line's own finding, so that the headline with the numbers is shown.
+    weight = TABLE[hit.signature].weight + 1 if asked else WEAK
+    clause = _request(facts, asked, in_use)
+    for device in cards:
         evidence.append(f"{usage(device)} ({device.name}).")
-        ours = [each for each in device.holders if each.relation in ("self", "child")]
-        if held := sum(each.bytes or 0 for each in ours):
+        if held := _held_by_us(device):
             evidence.append(f"{facts.subject.capitalize()} held {size(held)} of it.")
-        for other in device.holders:
-            # Inside a container the driver uses the host's pids: an unnamed holder may be us.
-            if (
-                other not in ours
-                and (ours or other.name)
-                and (other.bytes or 0) > device.total_bytes / 5
-            ):
-                who = (
-                    "another notebook's kernel" if other.relation == "kernel" else "another process"
-                )
-                clause = f"{who} (pid {other.pid}) holds {size(other.bytes or 0)} of the card"
-                weight = DECISIVE + 1
-                evidence.append(
-                    f"{other.name or 'Process'} (pid {other.pid}) held {size(other.bytes or 0)}."
-                )
-                fixes.append(
-                    f"Stop {who} (pid {other.pid}), or choose a free GPU with CUDA_VISIBLE_DEVICES."
-                )
+        for other in _rivals(device):
+            amount = size(other.bytes or 0)
+            evidence.append(f"{other.name or 'Process'} (pid {other.pid}) held {amount}.")
+            if device in (in_use or cards) and (asked or 0) < (device.total_bytes or 0):
+                who = "notebook's kernel" if other.relation == "kernel" else "process"
+                who = f"another {who} (pid {other.pid})"
+                weight, clause = DECISIVE + 1, f"{who} holds {amount} of the card"
+                fixes.append(f"Stop {who}, or choose a free GPU with CUDA_VISIBLE_DEVICES.")
     if allocator := facts.record.last(Allocator):
         evidence.append(
             f"TensorFlow's allocator had {size(allocator.current_bytes)} in use on "
@@ -92,11 +88,33 @@ def _out_of_memory(facts: Facts) -> Finding:
     fit = facts.record.last(Fit)
     if facts.progress and fit and fit.batch_size and fit.batch_size > 1:
         fixes.append(f"Halve the batch size: batch_size={fit.batch_size // 2}.")
-    return Finding(
-        cause,
-        weight,
-        headline(cause, clause),
-        False,
-        tuple(evidence),
-        tuple(fixes) or CAUSES[cause].fixes,
-    )
+    if not fixes:
+        smaller, look_for_others = CAUSES[cause].fixes
+        fixes = [smaller] if in_use else [smaller, look_for_others]
+    return Finding(cause, weight, headline(cause, clause), False, tuple(evidence), tuple(fixes))
+
+
+def _request(facts: Facts, asked: int | None, in_use: list[GpuDevice]) -> str:
+    if not asked:
+        return "the GPU could not hold what was asked of it"
+    if len(in_use) == 1:  # with several, which one refused is not recorded
+        held, total = _held_by_us(in_use[0]), in_use[0].total_bytes or 0
+        if asked > total:
+            return f"the code asked for {size(asked)} at once, and the card has {size(total)}"
+        if held > _MOST_OF_IT * total:
+            holding = f"{facts.subject} held {size(held)} of the card's {size(total)}"
+            return f"{holding}, and a request for {size(asked)} did not fit"
+    return f"a request for {size(asked)} did not fit on the card"
+
+
+def _held_by_us(device: GpuDevice) -> int:
+    return sum(each.bytes or 0 for each in device.holders if each.relation in _OURS)
+
+
+def _rivals(device: GpuDevice) -> Iterator[Holder]:
+    sees_us = any(each.relation in _OURS for each in device.holders)
+    for each in device.holders:
+        # Inside a container the driver uses the host's pids: an unnamed holder may be us.
+        is_another = each.relation not in _OURS and (sees_us or each.name)
+        if is_another and (each.bytes or 0) > (device.total_bytes or 0) / 5:
+            yield each

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 
-from jupyter_tfwatch.diagnose import words
+from jupyter_tfwatch.diagnose import requests, words
 from jupyter_tfwatch.diagnose.facts import Facts
 from jupyter_tfwatch.diagnose.words import MIB, size
 from jupyter_tfwatch.record import derived
@@ -15,7 +15,6 @@ Part = tuple[str | None, str | None]  # a piece of evidence, and a fix
 
 _PAUSE_S = 0.5
 _THREAD_BYTES = 72 * MIB  # what a new thread maps, for its stack and its malloc arena
-_UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40, "PiB": 2**50, "EiB": 2**60}
 _MORE_MEMORY = {
     "slurm": "Or ask Slurm for more: `--mem={gib}G`.",
     "pbs": "Or ask PBS for more: `-l mem={gib}gb`.",
@@ -57,10 +56,7 @@ def final_climb(facts: Facts) -> Sample | None:
 def request_bytes(facts: Facts) -> int | None:
     """The size of the last request: stated in an error, or seen as a jump in mapped memory."""
     if hit := facts.said("out-of-memory"):
-        if stated := re.search(r"allocate (\d{1,9}(?:\.\d{0,4})?) ?([KMGTPE]iB)", hit.line):
-            return int(float(stated[1]) * _UNITS[stated[2]])
-        stated = re.search(r"(\d{4,19}) bytes", hit.line)
-        return int(stated[1]) if stated else None
+        return requests.stated_bytes(hit.line)
     for after, before in itertools.pairwise(reversed(facts.samples)):
         if after.t < _on_this_line_since(facts) - 0.01:
             break
