@@ -160,14 +160,14 @@ def per_cell_alternating(workspace, variables, cells):
         }
 
 
-def watcher_cost(workspace, setup, busy, seconds, tool="tfwatch", prefix=()):
+def watcher_cost(workspace, setup, busy, seconds, tool="tfwatch", prefix=(), magic=""):
     """Its share of a core, and its resident memory."""
     with workspace.kernel(prefix, load=False) as kernel:
         kernel.run(setup + "\nimport time")
         if busy:
             kernel.run("work()")
         with watched_by(tool, workspace, kernel) as helpers:
-            cell = f"end = time.time() + {seconds + 4}\nwhile time.time() < end: work()"
+            cell = f"{magic}end = time.time() + {seconds + 4}\nwhile time.time() < end: work()"
             request = kernel.start(cell) if busy else None
             time.sleep(3)
             before = cpu_s(*helpers)

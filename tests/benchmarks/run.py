@@ -69,6 +69,9 @@ def watcher(_):
         with limits.memory_limit(megabytes) as limit:
             cpu, _ = fresh(kernel_costs.watcher_cost, LOOP, True, 12, prefix=limit.prefix)
         row(f"watcher CPU, loop, {megabytes:,} MiB limit", cpu)
+    for magic in ("%%tfwatch", "%%tfwatch --guard"):
+        cpu, _ = fresh(kernel_costs.watcher_cost, LOOP, True, 12, magic=f"{magic}\n")
+        row(f"watcher CPU, loop under `{magic}`", cpu)
     row("watcher RSS, idle / with the loop / with the fit", rss)
 
 
