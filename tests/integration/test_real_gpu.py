@@ -58,6 +58,15 @@ def test_reading_a_device_pointer_on_the_host(workspace):
     assert report["environment"]["GPU 0"].startswith(card().name)
 
 
+def test_a_killed_kernel_is_shown_with_what_it_held(workspace):
+    with workspace.kernel() as kernel:
+        kernel.run(START_CUDA)
+        hold = "more = torch.ones(2**31, device='cuda')"
+        assert kernel.run(f"import os, time; {hold}; time.sleep(1); os.kill(os.getpid(), 9)").died
+        (line,) = [each for each in workspace.report()["ruled_out"] if "GPU memory" in each]
+    assert 9 < float(line.partition("(")[2].split()[0]) < 11
+
+
 def test_a_request_larger_than_the_card(workspace):
     line = "more = torch.ones(2**40, device='cuda')"
     with workspace.kernel() as kernel:

@@ -15,6 +15,8 @@ EXPECTED = {
     "v1/kernel-out-of-memory": ("out-of-memory", "confirmed", "X = X / 255.0", "float64 copy"),
     "v1/kernel-late-segfault": ("segfault", "confirmed", "np.lib", "model-53.keras"),
     "v1/kernel-lost-worker": ("worker-lost", "confirmed", "model.fit", "Contact was lost"),
+    "v1/kernel-gpu-shared": ("gpu-out-of-memory", "confirmed", "import torch", "holds 105.4 GiB"),
+    "v1/kernel-gpu-assert": ("gpu-fault", "confirmed", "torch.nn.Embedding", "Xid 43"),
     "v1/slurm-time-limit": ("time-limit", "confirmed", "time.sleep(600)", "--time=0:02:00"),
     "v1/slurm-segfault": ("segfault", "confirmed", "ctypes.string_at(0)", "slurm 2"),
     "v1/slurm-cancelled": ("killed", "confirmed", "time.sleep(600)", "the job was cancelled"),
