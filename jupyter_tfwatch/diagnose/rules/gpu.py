@@ -64,10 +64,11 @@ def _out_of_memory(facts: Facts, hit: Hit) -> Finding:
     cause, evidence, fixes = "gpu-out-of-memory", [], []
     cards = [each for each in devices(facts) if each.total_bytes and each.used_bytes]
     in_use = [each for each in cards if _held_by_us(each)]
-    asked = requests.stated_bytes(hit.line)
-    # Just above the line's own finding, so that the headline with the numbers is shown.
-    weight = TABLE[hit.signature].weight + 1 if asked else WEAK
-    clause = _request(facts, asked, in_use)
+    signature = TABLE[hit.signature]
+    weight, clause = WEAK, signature.says
+    if asked := requests.stated_bytes(hit.line):
+        # Just above the line's own finding, so that the headline with the numbers is shown.
+        weight, clause = signature.weight + 1, _request(facts, asked, in_use)
     for device in cards:
         evidence.append(f"{usage(device)} ({device.name}).")
         if held := _held_by_us(device):
@@ -94,9 +95,7 @@ def _out_of_memory(facts: Facts, hit: Hit) -> Finding:
     return Finding(cause, weight, headline(cause, clause), False, tuple(evidence), tuple(fixes))
 
 
-def _request(facts: Facts, asked: int | None, in_use: list[GpuDevice]) -> str:
-    if not asked:
-        return "the GPU could not hold what was asked of it"
+def _request(facts: Facts, asked: int, in_use: list[GpuDevice]) -> str:
     if len(in_use) == 1:  # with several, which one refused is not recorded
         held, total = _held_by_us(in_use[0]), in_use[0].total_bytes or 0
         if asked > total:
