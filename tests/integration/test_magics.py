@@ -1,5 +1,6 @@
 """Loading, unloading, the magics, and the report that appears without a panel."""
 
+import contextlib
 import re
 import sys
 
@@ -8,15 +9,20 @@ import pytest
 from support.kernels import wait_for
 
 CRASH = "import ctypes; ctypes.string_at(0)"
+# Functions are given by id: one kept in Out would keep all of tfwatch, and its files, alive.
 STATE = """
-import faulthandler, gc, os, sys, threading, time
+import contextlib, faulthandler, gc, os, sys, threading
 shell = get_ipython()
 gc.collect()
-files = [os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd")]
-files = [each for each in files if "history.sqlite" not in each]
+files = []
+for fd in os.listdir("/proc/self/fd"):
+    with contextlib.suppress(FileNotFoundError):
+        files.append(os.readlink(f"/proc/self/fd/{fd}"))
+# The history's thread opens and closes its journal and its folder at any moment.
+files = sorted(each for each in files if not each.startswith(os.environ["IPYTHONDIR"]))
 (
-    os._exit, faulthandler.enable, faulthandler.disable, faulthandler.is_enabled(),
-    os.fstat(2).st_ino, len(files), len(sys.meta_path),
+    id(os._exit), id(faulthandler.enable), id(faulthandler.disable), faulthandler.is_enabled(),
+    os.fstat(2).st_ino, files, len(sys.meta_path),
     threading.active_count(), "cache" in vars(shell.compile), "run_code" in vars(shell),
     {name: len(each) for name, each in shell.events.callbacks.items()},
     len(shell.input_transformers_cleanup), "tfwatch" in shell.magics_manager.magics["cell"],
@@ -28,8 +34,9 @@ files = [each for each in files if "history.sqlite" not in each]
 @pytest.mark.parametrize("name", ["tfwatch", "jupyter_tfwatch"])
 def test_load_prints_one_line_and_unload_undoes_it_all(workspace, name):
     with workspace.kernel(load=False) as kernel:
-        wait_for(lambda: kernel.run(STATE).result == kernel.run("time.sleep(0.3)" + STATE).result)
+        kernel.run("print('opens a pipe for output')")
         before = kernel.run(STATE).result
+        assert before
         loaded = kernel.run(f"%load_ext {name}")
         assert re.fullmatch(r"tfwatch is watching \(run [\w-]+\)\.\n", loaded.stdout)
         assert not loaded.stderr
@@ -40,7 +47,9 @@ def test_load_prints_one_line_and_unload_undoes_it_all(workspace, name):
         assert kernel.run(STATE).result != before
         assert not kernel.run("%unload_ext tfwatch").error
         wait_for(lambda: not workspace.helpers(), 5)
-        wait_for(lambda: kernel.run(STATE).result == before, 5, "the kernel to be as it was")
+        with contextlib.suppress(AssertionError):  # the comparison below shows what differs
+            wait_for(lambda: kernel.run(STATE).result == before, 10)
+        assert kernel.run(STATE).result == before
         assert kernel.run(CRASH).died
     assert workspace.incidents() == []
 
