@@ -10,6 +10,7 @@ from jupyter_tfwatch import __version__
 from jupyter_tfwatch.diagnose.model import Summary
 from jupyter_tfwatch.probes import identity
 from jupyter_tfwatch.record import codec, entries, index, marks, paths, retention
+from jupyter_tfwatch.record.reader import RecordError
 from jupyter_tfwatch.record.schema import Closing, Exit, Failure, Header, Job, Process
 
 _WATCHER_PATIENCE_S = 2.0
@@ -87,9 +88,11 @@ class Catalog:
         try:
             if known and known.changed_ns == os.stat(directory).st_mtime_ns:
                 return known
-            return self._examine(run_id, directory)
-        except OSError:
+            run = self._examine(run_id, directory)
+        except (OSError, RecordError):
             return None  # deleted just now
+        # A deletion takes the header first. Without it, what was read may have been incomplete.
+        return run if os.path.exists(os.path.join(directory, paths.HEADER)) else None
 
     def _examine(self, run_id: str, directory: str) -> Run | None:
         header = entries.read_entry(directory, paths.HEADER, Header)

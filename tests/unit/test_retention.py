@@ -66,6 +66,20 @@ def test_a_deleted_run_leaves_the_index_and_the_others_are_not_diagnosed_again(s
     assert {run.id for run in listed} == {"clean-2", "death-1", "live-90"}
 
 
+@pytest.mark.parametrize("before_reading", [True, False])
+def test_a_run_that_is_deleted_while_being_listed_is_left_out(store, before_reading):
+    def summarise(directory):
+        if before_reading:
+            retention.delete(store, "death-1")
+        summary = postmortem._summarise(directory)
+        retention.delete(store, "death-1")
+        return summary
+
+    catalog = Catalog(store, summarise)
+    assert {run.id for run in catalog.runs()} == {"clean-2", "death-60", "death-9", "live-90"}
+    assert not catalog.unreadable
+
+
 def test_a_bad_setting_deletes_nothing(store, monkeypatch, capsys):
     monkeypatch.setenv("TFWATCH_KEEP_MB", "lots")
     assert cli.main(["clean"]) == 2
