@@ -34,6 +34,7 @@ from jupyter_tfwatch.record.series import bucket_of
 _SUBJECTS = {"kernel": "kernel", "outside": "kernel", "terminal": "IPython session"}
 _SUBJECTS |= {"script": "script", "command": "command"}
 _MOST_LINES = 300
+_UNCUT_FRAMES = 100  # a deeper stack may have lost its outer frames
 _OMEN_S = 3.0
 _SLOW_END_S = 15.0
 _TRACE_HEADING = re.compile(r"stack ?trace|backtrace", re.IGNORECASE)
@@ -51,6 +52,8 @@ class Facts:
         self.signal = self.end.signal
         self.failure = failure = record.last(Failure)
         self.closing = record.last(Closing)
+        # Python had begun its exit handlers, so the program's own code had ended.
+        self.while_exiting = bool(self.signal and self.closing and self.closing.reason == "exit")
         self.cell = ending.running_cell(record)
         self.places = places.Places(record, self.cell)
         self.samples = record.all(Sample) + ([failure.sample] if failure and failure.sample else [])
@@ -86,6 +89,8 @@ class Facts:
         # A stack from before the running cell began says nothing about this one.
         if not stack or (self.cell and stack.t < self.cell.t):
             return None
+        if self.while_exiting and self.closing and stack.t < self.closing.t:
+            return None
         statement = self.record.last(Statement)
         if statement and self.cell and stack.frames:
             top = stack.frames[-1]
@@ -118,7 +123,11 @@ class Facts:
         if capture and (self.cell or not self.header.python):
             candidates.append(capture.cell_thread)
         candidates += dump.others[::-1] if dump else []
-        return next(filter(self.places.has_users, candidates), None)
+        found = next(filter(self.places.has_users, candidates), None)
+        if not found and capture and capture.in_cell_thread and self.header.kind == "script":
+            # A whole stack with none of the user's code, as in a library's exit handler.
+            return capture.faulting if 0 < len(capture.faulting) < _UNCUT_FRAMES else None
+        return found
 
     @property
     def stack_is_exact(self) -> bool:

@@ -148,7 +148,9 @@ def _how_sure_is_the_line(facts: Facts) -> Iterator[str]:
     if not facts.header.python or facts.live:
         return
     stack = facts.sampled_stack
-    if facts.location is None:
+    if facts.while_exiting:
+        yield "The code had already ended, and Python was shutting down."
+    elif facts.location is None:
         yield "No cell was running." if facts.header.kind != "script" else "The line is not known."
     elif facts.location.line is None:
         yield "The end came before the running line could be sampled."

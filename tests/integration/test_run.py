@@ -127,6 +127,29 @@ def test_late_segfault_as_a_script(workspace):
     assert workspace.report()["location"]["file"] == str(workspace.cwd / name)
 
 
+@pytest.mark.parametrize(
+    ("setup", "line", "phrase"),
+    [
+        ("libc = ctypes.CDLL(None); libc.on_exit(libc.abort, None)", None, "was shutting down"),
+        ("atexit.register(ctypes.string_at, 0)", None, "The line is not known"),
+        (
+            "class Handle:\n    def __del__(self, at=ctypes.string_at):\n        at(0)\nh = Handle()",
+            "at(0)",
+            "was shutting down",
+        ),
+    ],
+)
+def test_a_crash_at_exit_is_not_put_on_the_last_line_that_was_sampled(
+    workspace, setup, line, phrase
+):
+    name = script(workspace, f"import atexit, ctypes, time\n{setup}\ntime.sleep(1)\n")
+    result = workspace.tfwatch("run", name)
+    assert result.returncode in (134, 139) and phrase in result.stderr
+    assert "time.sleep" not in result.stderr
+    assert (workspace.report()["location"] or {}).get("source") == line
+    assert line or "this line" not in result.stderr
+
+
 def install_trainer(workspace, version):
     """A package with a native library, which crashes in its second version."""
     site = workspace.cwd / "site-packages"

@@ -72,7 +72,9 @@ def describe(facts: Facts, native: Native | None) -> Iterator[str]:
     owner = f", part of {culprit_name(native)}" if native.package else ""
     yield f"The native code was in {native.library}{owner}."
     capture = facts.record.last(Capture)
-    if capture and not capture.in_cell_thread:
+    if capture and not capture.in_cell_thread and facts.location is None:
+        yield f"It happened in a background thread ({native.thread})."
+    elif capture and not capture.in_cell_thread:
         own = facts.places.has_users(capture.faulting)
         whose = "that thread's own" if own else "the one that was running meanwhile"
         yield f"It happened in a background thread ({native.thread}); the line shown is {whose}."
@@ -92,9 +94,8 @@ def find(facts: Facts) -> Iterator[Finding]:
     certain = facts.end.meaning is None or facts.end.meaning.certain
 
     def finding(cause: str, weight: int, clause: str, *evidence: str) -> Finding:
-        return Finding(
-            cause, weight, headline(cause, clause), certain, evidence, _fixes(cause, native)
-        )
+        fixes = tuple(_fixes(facts, native)) if cause in ("segfault", "abort") else ()
+        return Finding(cause, weight, headline(cause, clause), certain, evidence, fixes)
 
     fault = facts.end.fault
     if facts.signal == "SIGSEGV" and fault and _overflowed(fault):
@@ -148,20 +149,27 @@ def _bad_pointer(fault: NativeFault | None) -> Iterator[str]:
         yield f"It followed {kind} (address {fault.address:#x}); this is not a stack overflow."
 
 
-def _fixes(cause: str, native: Native | None) -> tuple[str, ...]:
-    if cause not in ("segfault", "abort") or native is None or native.library is None:
-        return ()
-    if native.library.startswith("_ctypes"):
-        return ("Check the addresses, argtypes and sizes that this line passes through ctypes.",)
-    if native.package:
-        return (
-            f"Check the shapes, sizes and types that this line gives to {native.package}.",
-            f"If they are right, this is a bug in {culprit_name(native)}: try another version, "
-            "and send its authors this report.",
+def _fixes(facts: Facts, native: Native | None) -> Iterator[str]:
+    if facts.while_exiting and facts.location is None:
+        yield (
+            "Close files, pools and sessions, and stop background threads, before the last line. "
+            "Check that the results were saved in full."
         )
-    if _INTERPRETER.match(native.library):
-        return ()
-    return (f"Update or rebuild {native.library}, and send its authors this report.",)
+    if native is None or native.library is None:
+        return
+    if native.library.startswith("_ctypes"):
+        passer = "this line" if facts.location else "the code"
+        yield f"Check the addresses, argtypes and sizes that {passer} passes through ctypes."
+    elif native.package:
+        if facts.location:
+            yield f"Check the shapes, sizes and types that this line gives to {native.package}."
+        verdict = "If they are right, this is" if facts.location else "This may be"
+        yield (
+            f"{verdict} a bug in {culprit_name(native)}: try another version, "
+            "and send its authors this report."
+        )
+    elif not _INTERPRETER.match(native.library):
+        yield f"Update or rebuild {native.library}, and send its authors this report."
 
 
 def _bus_error(facts: Facts, certain: bool) -> Iterator[Finding]:
