@@ -1,5 +1,6 @@
 """The way in from IPython: loading, unloading, %tfwatch and %%tfwatch."""
 
+import atexit
 import contextlib
 import dataclasses
 import importlib
@@ -128,6 +129,9 @@ class Extension:
         session.hooks.attempt(self._supervisor.start_thread, self._alerts.print_new)
         if frontend.is_kernel(shell):
             session.hooks.before(shell.kernel, "do_shutdown", self._note_shutdown)
+            note_exit = session.hooks.safe(self._note_requested_exit)
+            atexit.register(note_exit)
+            session.hooks.at_stop(lambda: atexit.unregister(note_exit))
         _remove_magics(shell)
         shell.input_transformers_cleanup.append(_run_in_place)
         shell.register_magic_function(self.line_magic, "line", "tfwatch")
@@ -136,6 +140,11 @@ class Extension:
 
     def _note_shutdown(self, *_: object, **__: object) -> None:
         self.session.close_as("shutdown")
+
+    def _note_requested_exit(self) -> None:
+        """Not at the call of exit() itself: the rest of the cell still runs, and may die."""
+        if self._shell.exit_now:
+            self._note_shutdown()
 
     def is_automagic(self, code: str) -> bool:
         name = code.partition(" ")[0]

@@ -67,6 +67,23 @@ def test_exit(workspace):
         assert_no_incident(workspace)
 
 
+def test_exit_stays_no_incident_if_the_teardown_crashes(workspace):
+    """ipykernel's own does now and then, when a message arrives while it closes its sockets."""
+    with workspace.kernel(load=False) as kernel:
+        kernel.run("import atexit, os; atexit.register(os.abort)")
+        kernel.run("%load_ext tfwatch")
+        kernel.start("exit()")
+        kernel.wait_until_dead()
+        assert kernel.manager.provisioner.process.returncode == -signal.SIGABRT
+        assert_no_incident(workspace)
+
+
+def test_code_that_crashes_after_asking_to_exit_is_an_incident(workspace):
+    with workspace.kernel() as kernel:
+        kernel.run("import os\nexit()\nos.abort()")
+        assert workspace.report()["location"]["source"] == "os.abort()"
+
+
 def test_interrupt_and_ordinary_exceptions(workspace):
     with workspace.kernel() as kernel:
         request = kernel.start("import time; open('started', 'w').close(); time.sleep(60)")

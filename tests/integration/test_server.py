@@ -109,7 +109,7 @@ def test_oom_kill_of_a_kernel_that_never_loaded_tfwatch(server):
 
 def test_kill_exit_and_shutdown_of_unwatched_kernels(server):
     with server.kernel() as kernel:
-        kernel.start("exit()")
+        kernel.start("import os; os._exit(0)")  # ipykernel's own exit() aborts now and then
         wait_for(lambda: server.call("GET", f"tfwatch/api/kernels/{kernel.id}")["ended"])
     with server.kernel() as kernel:
         server.call("POST", f"api/kernels/{kernel.id}/restart")

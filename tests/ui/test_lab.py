@@ -159,7 +159,8 @@ def test_a_kernel_that_never_loaded_tfwatch(tab, lab, workspace):
 
 
 def test_the_stock_dialog_stays_where_tfwatch_knows_nothing(tab, workspace):
-    write_notebook(workspace.cwd / "a.ipynb", [LOAD, "exit()"])
+    # Not exit(): ipykernel's teardown can hang or abort while JupyterLab is talking to it.
+    write_notebook(workspace.cwd / "a.ipynb", ["import os; os._exit(0)"])
     tab.open("a.ipynb").run_all()
     expect(tab.dialogs).to_contain_text("appears to have died")
     tab.page.wait_for_timeout(2000)
