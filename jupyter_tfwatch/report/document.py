@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from jupyter_tfwatch.diagnose import history, words
 from jupyter_tfwatch.diagnose.facts import Facts
 from jupyter_tfwatch.diagnose.model import Summary, Verdict
+from jupyter_tfwatch.diagnose.rules.gpu import devices as gpus_at_the_end
 from jupyter_tfwatch.record.schema import Environment, Gpu
 from jupyter_tfwatch.report import charts, listing
 from jupyter_tfwatch.report.charts import Chart
@@ -117,8 +118,9 @@ def _environment(facts: Facts) -> dict[str, str]:
         "RAM": words.size(facts.limits.host_bytes) if facts.limits.host_bytes else None,
         "NVIDIA driver": gpu.driver if gpu else None,
     }
+    busy_by_index = {each.index: each.utilisation_percent for each in gpus_at_the_end(facts)}
     for device in gpu.devices if gpu else ():
-        busy = device.utilisation_percent
+        busy = busy_by_index.get(device.index)
         found[f"GPU {device.index}"] = device.name + ("" if busy is None else f", {busy}% busy")
     return {name: value for name, value in found.items() if value} | header.variables
 

@@ -1,5 +1,6 @@
 """Real records of each released format open, whole, with the verdict that they had."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -60,3 +61,13 @@ def test_slurms_time_limit_is_known_even_if_nothing_lived_to_see_it(tmp_path):
         os.utime(path, (0, 0))
     verdict = store.report().verdict
     assert (verdict.cause, verdict.confidence) == ("time-limit", "likely")
+
+
+def test_a_gpu_reading_from_after_the_end_is_not_shown(tmp_path):
+    store = opened("v1/kernel-gpu-assert", tmp_path)
+    (log,) = tmp_path.glob("store/runs/*/gpu.jsonl")
+    later = json.loads(log.read_text().splitlines()[-1])
+    later["t"] += 1
+    later["devices"][0]["utilisation_percent"] = 0
+    log.write_text(log.read_text() + json.dumps(later) + "\n")
+    assert document.to_json(store.report())["environment"]["GPU 0"] == "NVIDIA H200, 5% busy"
