@@ -24,6 +24,7 @@ class SampleLog:
     def __init__(self, directory: str, notes: writer.Log, on_error: writer.OnError) -> None:
         # A replacement watcher goes on from what the last one wrote.
         self._written = self._latest = entries.read_latest(directory, paths.SAMPLES, Sample)
+        self._taking_over = self._latest is not None
         earlier = entries.read_log(directory, paths.SERIES)[0]
         buckets = [each for each in earlier if isinstance(each, Bucket)]
         self._series = SeriesWriter(directory, buckets, on_error)
@@ -33,8 +34,9 @@ class SampleLog:
         self._progress = Progress(0, "")
 
     def add(self, sample: Sample) -> None:
-        if self._latest and sample.t - self._latest.t > _GAP_S:
+        if self._latest and (self._taking_over or sample.t - self._latest.t > _GAP_S):
             self._notes.append(Gap(self._latest.t, sample.t), keep="gap")
+        self._taking_over = False
         if self._written is None or _differs(sample, self._written):
             self.flush()  # the last quiet sample shows when the change began
             self._write(sample)

@@ -14,6 +14,7 @@ import pytest
 from jupyter_tfwatch import __version__, cli, postmortem
 from jupyter_tfwatch.record import codec, dumps, entries, paths, schema, series, writer
 from jupyter_tfwatch.record.reader import RecordError
+from jupyter_tfwatch.watcher.samples import SampleLog
 
 RECORDS = sorted((Path(__file__).parents[1] / "records" / "v1").iterdir())
 KINDS = [each for each in vars(schema).values() if dataclasses.is_dataclass(each)]
@@ -182,3 +183,13 @@ def test_a_damaged_index_is_rebuilt(stored, capsys, damage):
     (stored.parents[1] / paths.INDEX).write_text(damage)
     assert cli.main(["list", "--json"]) == 0
     assert [each["id"] for each in json.loads(capsys.readouterr().out)] == [stored.name]
+
+
+def test_a_replacement_watcher_notes_its_gap_however_short(tmp_path):
+    notes = writer.Log(str(tmp_path), paths.NOTES, pytest.fail)
+    for times in ((10, 11), (11.5, 12)):
+        samples = SampleLog(str(tmp_path), notes, pytest.fail)
+        for t in times:
+            samples.add(schema.Sample(t, 1, 1))
+        samples.flush()
+    assert entries.read_log(str(tmp_path), paths.NOTES)[0] == [schema.Gap(11, 11.5)]
