@@ -37,11 +37,13 @@ def test_the_ram_case_twenty_times(workspace):
 
 def test_the_leak_case_twenty_times(workspace):
     setup, fit = Victim.named("leak_per_epoch").cells
+    # A stopped fit's frames, and the array that it was filling, wait for the collector.
+    free = "import gc; count = len(kept); kept.clear(); gc.collect(); count"
     with limits.memory_limit(900) as limit, workspace.kernel(limit.prefix) as kernel:
         kernel.run(setup.replace("time.sleep(0.1)", "time.sleep(0)"))
         for _ in range(20):
             assert_explained(kernel.run(f"%%tfwatch --guard\n{fit}"), workspace, "")
-            assert int(kernel.run("count = len(kept); kept.clear(); count").result) > 5
+            assert int(kernel.run(free).result) > 5
 
 
 def test_growth_in_small_steps_is_interrupted_and_can_be_undone(workspace):
