@@ -89,7 +89,7 @@ def test_lost_worker(workspace):
     assert output.error["ename"] in ("UnavailableError", "AbortedError")
     assert "died or restarted" in report["headline"] and "died or restarted" in output.shown
     assert victim.names_the_line(report)
-    assert report["progress"]["epoch"] >= 3 and report["progress"]["batch"] >= 1
+    assert (report["progress"]["epoch"], report["progress"]["batch"]) == (3, 5)
     assert re.search(r"Contact was lost at \d{4}-.*at epoch \d+ of 50, batch", says(report))
     assert re.search(r"RAM on this machine .*threads .*open files", says(report, "ruled_out"))
     assert "connect to the TPU or cluster again" in report["fixes"][0]

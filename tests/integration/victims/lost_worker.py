@@ -31,13 +31,16 @@ tf.config.experimental_connect_to_host("localhost:2222")
 def replace_worker():
     workers[0].kill()
     workers[0].wait()
-    workers.append(start_worker())
+    threading.Thread(target=lambda: workers.append(start_worker())).start()
 
 
 class LoseWorker(keras.callbacks.Callback):
     def on_epoch_begin(self, epoch, logs=None):
-        if epoch == 2:
-            threading.Timer(0.05, replace_worker).start()
+        self.epoch = epoch
+
+    def on_train_batch_begin(self, batch, logs=None):
+        if (self.epoch, batch) == (2, 4):
+            replace_worker()
 
 
 # %%
