@@ -144,7 +144,10 @@ def _how_it_ended(facts: Facts) -> Iterator[str]:
 
 def _how_sure_is_the_line(facts: Facts) -> Iterator[str]:
     if facts.header.kind == "outside" and facts.cell:
-        yield "The cell is the oldest one that JupyterLab had sent and had no answer to."
+        yield (
+            "The cell is the oldest one that JupyterLab had sent and had no answer to. If others "
+            "were queued, it may have been one of them: a dying kernel can lose its last answers."
+        )
     if not facts.header.python or facts.live:
         return
     stack = facts.sampled_stack

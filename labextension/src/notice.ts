@@ -53,7 +53,8 @@ export class Notices {
 
   private async onDeath(panel: NotebookPanel, running: RunningCell): Promise<void> {
     const { api, settings } = this.model;
-    const [at, cell] = [Date.now(), running.take()];
+    const at = Date.now();
+    const [cell, ...queued] = running.take();
     const kernel = panel.sessionContext.session?.kernel?.id;
     if (!kernel) {
       return;
@@ -79,7 +80,7 @@ export class Notices {
       if (settings.openReport) {
         this.showReport(report.id, false);
       }
-      await this.ask(panel, report);
+      await this.ask(panel, report, incident.kind === 'outside' && queued.length > 0);
     }
   }
 
@@ -95,15 +96,18 @@ export class Notices {
     }
   }
 
-  private async ask(panel: NotebookPanel, report: IReport): Promise<void> {
+  private async ask(panel: NotebookPanel, report: IReport, othersQueued: boolean): Promise<void> {
     const trans = this.trans;
     const { location, progress, fixes } = report;
+    // A cell that dies holding the GIL can take the answers to earlier cells with it.
+    const doubt = trans.__('It may instead have been a cell queued after this one.');
     const body = element(
       'div',
       'tfw-notice',
       element('p', 'tfw-headline', report.headline, ' ', confidenceBadge(report, trans)),
       location && element('div', '', [location.text, progress?.text].filter(Boolean).join(' · ')),
       location?.source && element('pre', '', location.source),
+      location && othersQueued ? element('p', 'tfw-dim', doubt) : null,
       fixes[0] && element('p', '', element('b', '', trans.__('Try: ')), ...withCode(fixes[0])),
       element('p', 'tfw-dim', trans.__('The kernel restarts by itself, without its variables.'))
     );

@@ -23,11 +23,11 @@ export class RunningCell {
     });
   }
 
-  /** The oldest request with no answer. The kernel may have died before it could say "busy". */
-  take(): IRunningCell | undefined {
-    const [oldest] = this.waiting.values();
+  /** The requests with no answer, oldest first. A kernel may die before it can say "busy". */
+  take(): IRunningCell[] {
+    const unanswered = [...this.waiting.values()];
     this.waiting.clear();
-    return oldest;
+    return unanswered;
   }
 
   private onMessage(_: unknown, { msg, direction }: Kernel.IAnyMessageArgs): void {

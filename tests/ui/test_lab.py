@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 from support import limits, stories
 from support.browser import Tab, write_notebook
@@ -136,9 +137,9 @@ def test_two_notebooks_at_once(tab, workspace):
 def test_a_kernel_that_never_loaded_tfwatch(tab, lab, workspace):
     with limits.memory_limit(400) as limit:
         lab.add_kernelspec("limited", limit.prefix)
-        write_notebook(
-            workspace.cwd / "a.ipynb", ["1", "huge = b'x' * 2_000_000_000", "2"], "limited"
-        )
+        # The pause lets the first cell's answer leave the kernel before the GIL is held for good.
+        fatal = "import time; time.sleep(1); huge = b'x' * 2_000_000_000"
+        write_notebook(workspace.cwd / "a.ipynb", ["1", fatal, "2"], "limited")
         tab.open("a.ipynb")
         expect(tab.page.locator(".tfw-status")).to_contain_text(
             re.compile("Not watched · RAM .* / 400 MiB")
@@ -148,7 +149,9 @@ def test_a_kernel_that_never_loaded_tfwatch(tab, lab, workspace):
             "Out of memory: the kernel reached its container's 400 MiB"
         )
         expect(tab.notice).to_contain_text("huge = b'x'")
+        expect(tab.notice).to_contain_text("may instead have been a cell queued")
         tab.close_notice()
+        expect(tab.panel).to_contain_text("a dying kernel can lose its last answers")
         expect(tab.cells.nth(1)).to_have_class(re.compile("tfw-fatal-cell"))
         tab.panel.get_by_role("button", name="Watch all my kernels").click()
         expect(tab.panel).to_contain_text("from now on is watched in full")
@@ -156,6 +159,15 @@ def test_a_kernel_that_never_loaded_tfwatch(tab, lab, workspace):
         lab.call("POST", f"api/kernels/{session['kernel']['id']}/restart")
         expect(tab.page.locator(".tfw-status")).to_contain_text(re.compile("^Watched"))
         lab.call("DELETE", f"api/sessions/{session['id']}")
+
+
+@pytest.mark.parametrize("cells", [["1", "{}"], [LOAD, "{}", "2"]], ids=["none queued", "watched"])
+def test_a_cell_that_is_certain_is_named_without_doubt(tab, workspace, cells):
+    fatal = "import ctypes, time; time.sleep(1); ctypes.string_at(0)"
+    write_notebook(workspace.cwd / "a.ipynb", [each.format(fatal) for each in cells])
+    tab.open("a.ipynb").run_all()
+    expect(tab.notice).to_contain_text(fatal)
+    expect(tab.notice).not_to_contain_text("queued")
 
 
 def test_the_stock_dialog_stays_where_tfwatch_knows_nothing(tab, workspace):
