@@ -1,6 +1,5 @@
 """The way in from IPython: loading, unloading, %tfwatch and %%tfwatch."""
 
-import atexit
 import contextlib
 import dataclasses
 import importlib
@@ -129,9 +128,7 @@ class Extension:
         session.hooks.attempt(self._supervisor.start_thread, self._alerts.print_new)
         if frontend.is_kernel(shell):
             session.hooks.before(shell.kernel, "do_shutdown", self._note_shutdown)
-            note_exit = session.hooks.safe(self._note_requested_exit)
-            atexit.register(note_exit)
-            session.hooks.at_stop(lambda: atexit.unregister(note_exit))
+            session.hooks.at_exit(self._note_requested_exit)
         _remove_magics(shell)
         shell.input_transformers_cleanup.append(_run_in_place)
         shell.register_magic_function(self.line_magic, "line", "tfwatch")

@@ -1,5 +1,6 @@
 """Where tfwatch's code meets the user's: the one place that catches broadly, and undoes."""
 
+import atexit
 import functools
 import time
 from collections.abc import Callable
@@ -51,6 +52,11 @@ class Hooks:
 
     def at_stop(self, undo: Callable[[], object]) -> None:
         self._undo.append(undo)
+
+    def at_exit(self, hook: Callable[[], object]) -> None:
+        guarded = self.safe(hook)
+        atexit.register(guarded)
+        self.at_stop(lambda: atexit.unregister(guarded))
 
     def replace(self, owner: Any, name: str, replacement: object) -> None:
         before = vars(owner).get(name, _ABSENT)

@@ -1,6 +1,5 @@
 """One watched stretch of this process: its record, its hooks and its watcher."""
 
-import atexit
 import contextlib
 import dataclasses
 import functools
@@ -248,7 +247,6 @@ class Session:
             note_hard_exit(status, caller.f_code.co_filename if caller else "")
             real_exit(status)
 
-        @self.hooks.safe
         def note_exit() -> None:
             self.faults.expect_exit()
             self.close_as("exit")
@@ -257,8 +255,7 @@ class Session:
 
         hard_exit.__module__ = "os"  # where pickle will find it
         self.hooks.replace(os, "_exit", hard_exit)
-        atexit.register(note_exit)
-        self.hooks.at_stop(lambda: atexit.unregister(note_exit))
+        self.hooks.at_exit(note_exit)
 
     def stop(self) -> None:
         global current
