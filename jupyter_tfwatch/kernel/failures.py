@@ -8,10 +8,10 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from jupyter_tfwatch.kernel import keras, namespace
+from jupyter_tfwatch.kernel import keras, namespace, threads
 from jupyter_tfwatch.kernel.hooks import Deliberate
 from jupyter_tfwatch.kernel.session import Session
-from jupyter_tfwatch.probes import stack
+from jupyter_tfwatch.probes import census, stack
 from jupyter_tfwatch.record import ownership, page, paths, writer
 from jupyter_tfwatch.record.schema import Failure, Frame, Header
 
@@ -97,6 +97,10 @@ class FailureRecorder:
             session.events.append(allocator, keep="allocator")
         probe = session.probe()
         sample, survey = probe.sample(session.look_at_gpu()), probe.survey(thorough=True)
+        # Threads can reach their limit between two of the watcher's samples.
+        crowded = sample and sample.threads >= census.MANY_THREADS
+        if crowded and (counted := attempt(threads.take_census, roots)):
+            session.events.append(counted, keep="threads")
         return Failure(
             time.time(),
             text,

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 
-from jupyter_tfwatch.probes import procfs, variables
+from jupyter_tfwatch.probes import census, procfs, variables
 from jupyter_tfwatch.probes.stack import StackReader
 from jupyter_tfwatch.record import ownership, writer
 from jupyter_tfwatch.record.schema import (
@@ -12,16 +12,12 @@ from jupyter_tfwatch.record.schema import (
     Header,
     Sample,
     Stack,
-    StackGroup,
     Threads,
     Variables,
 )
 
 _MOST_THREADS = 50_000
-_CENSUS_THREADS = 400
-_MANY_THREADS = 50
 _LIBRARY_FRAMES_EVERY_S = 1.0  # a change in the user's own frames is written at once
-_GROUP_DEPTH = 12
 _MOVED_BYTES = 16 * 2**20
 
 
@@ -45,7 +41,7 @@ class StackWatch:
         self._thread = reader.layout.first_thread
         self._page_faults: dict[int, int] = {}
         self._newcomers: Counter[tuple[Frame, ...]] = Counter()
-        self._census_at_threads = _MANY_THREADS
+        self._census_at_threads = census.MANY_THREADS
         self._variables_seen: tuple[int, int, Frame | None] = (0, 0, None)
         self._variables_read = self._variables_cost_s = 0.0
         self._variables = Variables(0)
@@ -73,7 +69,7 @@ class StackWatch:
                 self._read_variables(now, urgent)
         if urgent or now.t - self._written_at > _LIBRARY_FRAMES_EVERY_S:
             self.flush()
-        if now.threads > max(before.threads, _MANY_THREADS):
+        if now.threads > max(before.threads, census.MANY_THREADS):
             self._note_newcomers()
         if now.threads >= self._census_at_threads:
             self._census_at_threads = int(now.threads * 1.3)
@@ -147,17 +143,10 @@ class StackWatch:
 
     def _census(self) -> None:
         threads = self._reader.threads(_MOST_THREADS)
-        chosen = threads[:: len(threads) // _CENSUS_THREADS + 1]
-        groups: Counter[tuple[Frame, ...]] = Counter()
-        for thread in chosen:
-            if frames := self._reader.stack(thread):
-                below = ownership.users_frames(frames[_GROUP_DEPTH:], self._roots)[:1]
-                groups[(*frames[:_GROUP_DEPTH], *below)] += 1
-        common = [StackGroup(count, frames) for frames, count in groups.most_common(3)]
-        newest = [StackGroup(count, frames) for frames, count in self._newcomers.most_common(3)]
+        common, read = census.take(threads, self._reader.stack, self._roots)
+        newest = census.commonest(self._newcomers)
         self.captured = [frame for group in common + newest for frame in group.frames]
-        census = Threads(time.time(), tuple(common), len(chosen), tuple(newest))
-        self._notes.append(census, keep="threads")
+        self._notes.append(Threads(time.time(), common, read, newest), keep="threads")
 
     def capture(self, pthread: int, cell_thread: int, thread_count: int) -> None:
         """The process is waiting in the native handler, so these stacks are exact."""
@@ -171,7 +160,7 @@ class StackWatch:
         )
         self._notes.append(capture, keep="capture")
         self._record_variables(cell_thread)
-        if thread_count >= _MANY_THREADS:
+        if thread_count >= census.MANY_THREADS:
             self._note_newcomers()
             self._census()
         self.captured += [*capture.faulting, *capture.cell_thread]

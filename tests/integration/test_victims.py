@@ -1,5 +1,9 @@
 """Every victim fails for real, and its report names the cause and the line."""
 
+import contextlib
+import re
+
+import psutil
 import pytest
 from support import victims
 
@@ -46,6 +50,21 @@ def test_cause_and_line(workspace, name):
         traceback = "".join(output.error["traceback"]) if output.error else output.stderr
         assert "Error" in traceback and "jupyter_tfwatch" not in traceback
         assert output.shown.startswith(f"tfwatch: {report['headline']}")
+
+
+def test_a_burst_of_threads_between_two_samples_is_still_traced(workspace):
+    victim = victims.Victim.named("threads_python")
+    with victim.limited(workspace) as prefix, workspace.kernel(prefix) as kernel:
+        watcher = workspace.watcher()
+        watcher.suspend()
+        for cell in victim.cells:
+            kernel.run(cell)
+        report = workspace.report()
+        with contextlib.suppress(psutil.NoSuchProcess):  # the kernel replaces it after a while
+            watcher.kill()
+    evidence = " ".join(report["evidence"])
+    assert re.search(r"1\d\d of 1\d\d Python threads read had the same stack: wait", evidence)
+    assert "starts threads that never finish" in report["fixes"][0]
 
 
 def test_every_cause_that_one_process_can_produce_has_a_victim():

@@ -93,7 +93,9 @@ def _origin(facts: Facts) -> tuple[list[str], tuple[str, ...]]:
     evidence = [
         f"{group.count:,} of {census.read:,} Python threads read had the same stack: {calls}."
     ]
-    culprit = next(filter(None, (_users(facts, each) for each in (group, *census.newcomers))), None)
+    # Only the watcher sees threads arrive, and the last census may be the process's own.
+    newcomers = next((c.newcomers for c in facts.record.all(Threads)[::-1] if c.newcomers), ())
+    culprit = next(filter(None, (_users(facts, each) for each in (group, *newcomers))), None)
     if culprit:
         evidence.append(
             f"New threads were running your code: {words.place(culprit)}: {culprit.source}"
