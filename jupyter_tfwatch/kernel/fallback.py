@@ -1,11 +1,11 @@
 """Sample the stack from a thread, where it cannot be read from outside."""
 
 import _thread
-import sys
 import threading
 import time
 
 from jupyter_tfwatch.kernel.hooks import Hooks
+from jupyter_tfwatch.kernel.threads import innermost_frames
 from jupyter_tfwatch.probes import calibrate
 from jupyter_tfwatch.record import page, paths, writer
 from jupyter_tfwatch.record.schema import Frame, Stack
@@ -24,7 +24,7 @@ def start(directory: str, shared: page.Page, hooks: Hooks, on_error: writer.OnEr
         while hooks.active:
             time.sleep(_INTERVAL_S)
             now, running = time.time(), shared.slots[page.BUSY]
-            latest = calibrate.frames_from(sys._current_frames().get(watched)) if running else ()
+            latest = calibrate.frames_from(innermost_frames().get(watched)) if running else ()
             if latest != frames or running != cell:
                 frames, since, cell = latest, now, running
             if since == now or (frames and now - written > 0.5):

@@ -259,3 +259,23 @@ def test_os_exit_can_still_be_sent_to_a_pool(workspace):
         assert (
             kernel.run("Pool(1).submit(os._exit, 1).result()").error["ename"] == "BrokenProcessPool"
         )
+
+
+def test_the_sampling_thread_cannot_deadlock_with_the_garbage_collector(workspace):
+    # On Python 3.11, freeing a thread-local needs the lock that sys._current_frames() holds.
+    cell = """
+import gc, threading, time
+def nest(depth):
+    garbage = [threading.local()]
+    garbage.append(garbage)
+    del garbage
+    time.sleep(0.001)
+    return depth and nest(depth - 1)
+gc.set_threshold(1)
+for _ in range(100):
+    nest(10)
+gc.isenabled()
+"""
+    with workspace.kernel(env={"TFWATCH_STACK": "thread"}) as kernel:
+        assert kernel.collect(kernel.start(cell), timeout_s=40).result == "True"
+        assert kernel.run("gc.disable(); time.sleep(0.5); gc.isenabled()").result == "False"
