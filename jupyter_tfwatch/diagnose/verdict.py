@@ -162,7 +162,7 @@ def _how_sure_is_the_line(facts: Facts) -> Iterator[str]:
     elif not facts.stack_is_exact and stack:
         seen_at = stack.seen_at or (facts.sample.t if facts.sample else stack.t)
         age_s = facts.end.t - seen_at
-        if stack.seen_at or age_s > 0.15 or facts.signal != "SIGKILL":
+        if stack.seen_at or age_s > 0.05 or facts.signal != "SIGKILL":
             yield f"The line is from a sample taken {words.duration(age_s)} before the end."
 
 

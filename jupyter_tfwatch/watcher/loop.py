@@ -115,11 +115,13 @@ class Watcher:
         at_rest = not (self._busy or surveying or sample.used_bytes != before.used_bytes)
         if (not at_rest and self._protection.follow(sample, progress)) or _ALWAYS_FASTEST:
             return pace.FASTEST_S
-        return pace.interval_s(before, sample, self._usual_interval_s())
+        return pace.interval_s(before, sample, self._usual_interval_s(sample))
 
-    def _usual_interval_s(self) -> float:
+    def _usual_interval_s(self, sample: Sample) -> float:
         # The guard must see a burst of threads begin.
         if self._slots[page.FINE] or self._slots[page.GUARD]:
+            return pace.FINE_S
+        if self._busy and pace.is_cramped(sample):
             return pace.FINE_S
         if self._is_awake():
             return pace.AWAKE_S

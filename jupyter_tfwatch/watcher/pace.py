@@ -31,6 +31,11 @@ def interval_s(before: Sample, now: Sample, usual_s: float) -> float:
     return min(usual_s, max(FASTEST_S, seconds_to_limit(before, now) / _LOOKS_BEFORE_THE_LIMIT))
 
 
+def is_cramped(now: Sample) -> bool:
+    """What is left could be filled between two glances."""
+    return seconds_to_fill(now) < _FASTEST_GLANCE_S
+
+
 def wait_for_a_jump(
     wait: Callable[[float], list[int]], glance: Callable[[], int], seconds: float, now: Sample
 ) -> list[int]:

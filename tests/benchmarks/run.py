@@ -65,7 +65,7 @@ def watcher(_):
         cpu, busy_rss = fresh(kernel_costs.watcher_cost, setup, True, 12)
         row(f"watcher CPU, {name}", cpu)
         rss += f" / {busy_rss}" if setup in (LOOP, FIT) else ""
-    for megabytes in (1000, 300):
+    for megabytes in (1000, 300, 140):
         with limits.memory_limit(megabytes) as limit:
             cpu, _ = fresh(kernel_costs.watcher_cost, LOOP, True, 12, prefix=limit.prefix)
         row(f"watcher CPU, loop, {megabytes:,} MiB limit", cpu)

@@ -111,6 +111,25 @@ def test_a_line_that_fills_memory_between_two_samples(workspace, when):
         assert workspace.report()["location"]["source"] == fatal
 
 
+@pytest.mark.parametrize("earlier_s", [0.6, 0.67, 0.74])
+def test_a_line_that_takes_the_last_megabytes_between_two_glances(workspace, earlier_s):
+    """The watcher is stopped as memory jumps, so it must have seen the line begin."""
+    fatal = "return time.sleep(0.12) or os.kill(watcher, signal.SIGSTOP) or b'x' * 10**9"
+    setup = f"""
+import os, signal, time
+def load(watcher):
+    ballast = b'x' * 200_000_000
+    time.sleep({earlier_s})
+    {fatal}
+"""
+    with limits.memory_limit(300) as limit, workspace.kernel(limit.prefix) as kernel:
+        kernel.run(setup)
+        watcher = workspace.watcher()
+        died = kernel.run(f"load({watcher.pid})").died
+        watcher.resume()
+        assert died and workspace.report()["location"]["source"] == fatal
+
+
 @pytest.mark.parametrize("without", [{"TFWATCH_NATIVE": "0"}, {"TFWATCH_STACK": "thread"}])
 @pytest.mark.parametrize("takeover", ["", "import faulthandler; faulthandler.enable()"])
 def test_a_segfault_without_the_optional_parts(workspace, without, takeover):
