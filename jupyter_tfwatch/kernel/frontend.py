@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 def is_kernel(shell: Any) -> bool:
@@ -22,7 +22,7 @@ def notebook(shell: Any) -> str | None:
     """The server extension corrects this after a rename."""
     name = shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
     # A new notebook's session may be named after nothing but its own id.
-    if not is_kernel(shell) or not isinstance(name, str) or re.search(f"{_UUID}$", name):
+    if not is_kernel(shell) or not isinstance(name, str) or re.search(f"{UUID}$", name):
         return None
     try:
         return name if os.path.isabs(name) else os.path.abspath(os.path.basename(name))

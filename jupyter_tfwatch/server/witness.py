@@ -3,14 +3,15 @@
 import contextlib
 import functools
 import os
+import re
 import time
 from dataclasses import dataclass
 from typing import Any
 
 from tornado.ioloop import IOLoop, PeriodicCallback
 
+from jupyter_tfwatch.kernel import frontend, outside
 from jupyter_tfwatch.kernel import header as headers
-from jupyter_tfwatch.kernel import outside
 from jupyter_tfwatch.probes import exit as exit_probe
 from jupyter_tfwatch.record import entries, marks, paths, retention, writer
 from jupyter_tfwatch.record.schema import Closing, Exit, Header
@@ -215,7 +216,11 @@ class Witness:
             session = await self._server.session_manager.get_session(kernel_id=kernel_id)
         except Exception:  # no session, or a session manager with ideas of its own
             return None
-        return os.path.join(self._server.root_dir, *str(session["path"]).split("/"))
+        *folders, name = str(session["path"]).split("/")
+        # JupyterLab starts a session under a placeholder, and gives its path a moment later.
+        if re.fullmatch(frontend.UUID, name):
+            name = os.path.basename(session.get("name") or "")
+        return os.path.join(self._server.root_dir, *folders, name) if name else None
 
     def _note_notebook(self, kernel_id: str, notebook: str | None, again: bool = False) -> None:
         launch = self.launches.get(kernel_id)

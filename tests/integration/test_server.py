@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import sys
+import uuid
 
 import pytest
 from support import limits
@@ -87,6 +88,16 @@ def test_a_report_through_its_routes(server):
     wait_for(lambda: server.incidents()[0]["path"] == "renamed.ipynb")
     server.call("DELETE", route)
     assert server.incidents() == [] and server.request("GET", route)[0] == 404
+
+
+def test_a_session_still_under_its_placeholder_path_is_known_by_its_name(server):
+    (server.workspace.cwd / "sub").mkdir()
+    with server.kernel(path=f"sub/{uuid.uuid4()}", title="a.ipynb") as kernel:
+        kernel.run("%load_ext tfwatch")
+        wait_for(lambda: list(server.workspace.store.glob("marks/*.notebook")))
+        kernel.start(CRASH)
+        wait_for(lambda: server.call("GET", f"tfwatch/api/kernels/{kernel.id}")["ended"])
+        assert report_of(server)["path"] == "sub/a.ipynb"
 
 
 def test_polling_is_not_activity(server):

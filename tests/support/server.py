@@ -106,8 +106,8 @@ class Server:
         (folder / "kernel.json").write_text(json.dumps(spec))
 
     @contextlib.contextmanager
-    def kernel(self, name="python3", path="work.ipynb"):
-        body = {"path": path, "name": path, "type": "notebook", "kernel": {"name": name}}
+    def kernel(self, name="python3", path="work.ipynb", title=None):
+        body = {"path": path, "name": title or path, "type": "notebook", "kernel": {"name": name}}
         kernel = ServerKernel(self, self.call("POST", "api/sessions", body))
         try:
             yield kernel
