@@ -1,6 +1,5 @@
 """Watch a program from inside: under `tfwatch run`, or in a `with tfwatch.watch():` block."""
 
-import atexit
 import contextlib
 import os
 import sys
@@ -87,7 +86,7 @@ def _start(script: str | None, **details: Any) -> ProgramWatch | None:
 
 def watch_whole_program(run_id: str, script: str) -> None:
     if watching := _start(script, id=run_id):
-        atexit.register(watching.session.hooks.safe(watching.at_exit))
+        watching.session.hooks.at_exit(watching.at_exit)
 
 
 @contextlib.contextmanager
