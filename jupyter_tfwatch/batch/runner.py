@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 
 from jupyter_tfwatch.batch.signals import Forwarder
 from jupyter_tfwatch.ipython import autoload
@@ -14,6 +13,7 @@ from jupyter_tfwatch.probes import exit as exit_probe
 from jupyter_tfwatch.probes import job as jobs
 from jupyter_tfwatch.record import entries, errors, paths, writer
 from jupyter_tfwatch.record.schema import Exit, Job
+from jupyter_tfwatch.record.value import Value
 from jupyter_tfwatch.store import retention
 
 _BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
@@ -32,8 +32,7 @@ class BadProgram(Exception):
         self.status = status
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(Value):
     command: list[str]
     script: str | None  # None for a command, which is watched from outside
 

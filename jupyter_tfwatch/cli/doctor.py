@@ -8,7 +8,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch import postmortem
 from jupyter_tfwatch.cpython import calibrate
@@ -20,6 +19,7 @@ from jupyter_tfwatch.probes.gpu import nvml
 from jupyter_tfwatch.probes.system import SYSTEM
 from jupyter_tfwatch.record import errors, paths, writer
 from jupyter_tfwatch.record.schema import HookError
+from jupyter_tfwatch.record.value import Value
 from jupyter_tfwatch.rescue import support
 from jupyter_tfwatch.store import rescue_choice, retention, saves
 
@@ -46,8 +46,7 @@ _GPU_TRIAL = (
 )
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Value):
     status: str
     name: str
     finding: str

@@ -8,9 +8,9 @@ Python 3.11 and later.
 import dis
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.cpython.linetable import INSTRUCTION_BYTES
+from jupyter_tfwatch.record.value import Value
 
 _ENDS_A_BLOCK = (
     *("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE"),
@@ -21,8 +21,7 @@ _LONGEST_ARGUMENT = 0xFFFFFF
 _LARGEST_OPCODE = 0xFF  # those above exist only in the compiler
 
 
-@dataclass(frozen=True)
-class Instruction:
+class Instruction(Value):
     name: str  # as it was compiled, such as CALL
     running_as: str  # what the interpreter has made of it, such as CALL_PY_EXACT_ARGS
     argument: int

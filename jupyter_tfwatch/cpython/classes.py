@@ -3,10 +3,10 @@
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from jupyter_tfwatch.cpython.memory import WORD, Memory
 from jupyter_tfwatch.holders.kinds import Kind, kind_of
+from jupyter_tfwatch.record.value import Value
 
 # Positions, in words, of the fields of PyTypeObject. They are the same from 3.10 to 3.14.
 _METACLASS, _NAME, _BASIC_SIZE, _FLAGS, _DICT, _DICT_OFFSET, _MRO = 1, 3, 4, 21, 33, 36, 43
@@ -26,8 +26,7 @@ _SMALL_INDEX_BYTES = 128
 _MOST_CLASSES = 2000
 
 
-@dataclass(frozen=True)
-class Class:
+class Class(Value):
     kind: Kind
     basic_bytes: int
     flags: int
@@ -35,8 +34,7 @@ class Class:
     shared_keys: int  # the names of its instances' attributes
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Value):
     """A dictionary's entries, which may be read in part."""
 
     used: int

@@ -7,7 +7,6 @@ import bisect
 import functools
 import itertools
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from jupyter_tfwatch.cpython import arrays
@@ -15,6 +14,7 @@ from jupyter_tfwatch.cpython.arrow import Arrow, Chunk
 from jupyter_tfwatch.cpython.distinct import Values
 from jupyter_tfwatch.cpython.memory import Memory
 from jupyter_tfwatch.cpython.objects import ForeignHeap
+from jupyter_tfwatch.record.value import Value
 
 _UNSIGNED: dict[int, Literal["B", "H", "I", "Q"]] = {1: "B", 2: "H", 4: "I", 8: "Q"}
 _COUNTED = ("int", "uint", "bool", "datetime", "timedelta", "object")
@@ -44,8 +44,7 @@ _MARK_BYTES = 512
 _OBJECTS_REMEMBERED = 4096
 
 
-@dataclass(frozen=True)
-class Data:
+class Data(Value):
     dtype: str | None
     values: Callable[[], Values] | None = None  # where it could be a key or a category
     mark: Callable[[], Hashable] = tuple  # changes when the column is replaced or written anew

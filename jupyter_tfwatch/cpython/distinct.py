@@ -6,7 +6,8 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+
+from jupyter_tfwatch.record.value import Value
 
 _MOST_KEPT = 70_000  # with one more piece, a set of these still has a table of 2 MiB
 _PIECE_ROWS = 4096
@@ -20,16 +21,14 @@ class OutOfTime(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Values:
+class Values(Value):
     rows: int
     # Takes the first row and a count. What it gives is equal where the rows are.
     read: Callable[[int, int], Sequence[Hashable]]
     cheap_rows: int  # how many can be read in about 15 ms
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(Value):
     distinct: int
     is_estimate: bool = False
 

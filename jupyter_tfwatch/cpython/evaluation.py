@@ -2,11 +2,11 @@
 
 import struct
 import sys
-from dataclasses import dataclass
 
 from jupyter_tfwatch.cpython import bytecode
 from jupyter_tfwatch.cpython.memory import UNTAGGED, WORD
 from jupyter_tfwatch.cpython.stack import Code, StackReader
+from jupyter_tfwatch.record.value import Value
 
 _LONGEST_CODE_BYTES = 1 << 14  # a longer scan would take milliseconds
 _DEEPEST = 100
@@ -25,8 +25,7 @@ _OPERATORS: dict[str, tuple[int, tuple[int | None, ...]]] = {
 _INLINING = ("_GETITEM", "_PROPERTY", "_GETATTRIBUTE_OVERRIDDEN", "_ENTER_INIT")
 
 
-@dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Value):
     """Addresses, with 0 for none."""
 
     waiting: tuple[int, ...] = ()  # beneath the instruction's inputs

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jupyter_tfwatch.cpython import filling
 from jupyter_tfwatch.cpython.callables import Callables
@@ -15,6 +15,7 @@ from jupyter_tfwatch.holders.finding import Root, is_users_name
 from jupyter_tfwatch.record import ownership
 from jupyter_tfwatch.record.holdings import OUT, Call
 from jupyter_tfwatch.record.schema import Frame
+from jupyter_tfwatch.record.value import Value
 
 _CELL_CONTENTS_AT = 2 * WORD
 _MOST_GLOBALS = 1500  # of a larger namespace: the oldest, the newest and the likely
@@ -23,8 +24,7 @@ _RESULTS_READ = 6
 _MOST_TAKERS = 4  # the frames beneath a call that are searched for its arguments
 
 
-@dataclass(frozen=True)
-class Running:
+class Running(Value):
     thread: int
     address: int
     code: Code

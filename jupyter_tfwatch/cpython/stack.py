@@ -3,7 +3,6 @@
 import struct
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.cpython import linetable
 from jupyter_tfwatch.cpython.memory import INT_BYTES, TORN, TYPE_AT, UNTAGGED, WORD, Memory
@@ -25,7 +24,6 @@ _BITS_PER_BYTE = 8
 _PAGE_BYTES = 4096
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Code(Value):
     address: int
     file: str

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import time
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jupyter_tfwatch.cpython import distinct
 from jupyter_tfwatch.cpython.column_data import Data
@@ -17,6 +17,7 @@ from jupyter_tfwatch.cpython.objects import ForeignHeap
 from jupyter_tfwatch.cpython.pandas_columns import PandasColumns
 from jupyter_tfwatch.holders.column_names import MOST_COLUMNS
 from jupyter_tfwatch.record.holdings import Column, Operand
+from jupyter_tfwatch.record.value import Value
 
 _MOST_TABLES, _MOST_COLUMNS_IN_ALL = 6, 3 * MOST_COLUMNS
 _MOST_COUNTS = 1000
@@ -24,8 +25,7 @@ _MOST_TRIES = 3
 _NAMING_BUDGET_S = 0.01
 
 
-@dataclass(frozen=True)
-class _Job:
+class _Job(Value):
     mark: Hashable
     columns: tuple[Data, ...]
     count: Callable[[distinct.Values, float], Count | None]

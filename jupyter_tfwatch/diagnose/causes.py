@@ -1,10 +1,11 @@
 """Each cause's title, its traits, and the advice that holds whatever the details."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True)
-class Cause:
+class Cause(Value):
     title: str
     fixes: tuple[str, ...]
     survivable: bool = False  # it may come as an exception, which the process outlives

@@ -1,11 +1,12 @@
 """What goes into a diagnosis besides the record, and what comes out."""
 
 import enum
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from jupyter_tfwatch.record.holdings import Column, Holding
 from jupyter_tfwatch.record.saves import Save
 from jupyter_tfwatch.record.schema import Environment, Header, Limits, Progress, Variable
+from jupyter_tfwatch.record.value import Value
 
 
 class Weight(enum.IntEnum):
@@ -27,8 +28,7 @@ class Weight(enum.IntEnum):
     NONE = 0  # only carries advice
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Value):
     cause: str
     weight: Weight
     headline: str
@@ -53,8 +53,7 @@ class Mechanism(enum.Enum):
     OTHER_PROCESSES = "other-processes"
 
 
-@dataclass(frozen=True)
-class Reason:
+class Reason(Value):
     """Why the cause came about. The verdict's confidence does not cover it."""
 
     mechanism: Mechanism | str | None  # for a crash, the id of its row
@@ -72,8 +71,7 @@ class Effect(enum.Enum):
     CHANGES = "changes-result"
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Value):
     """The whole source of a cell or a script, before and after."""
 
     execution_count: int | None
@@ -83,16 +81,14 @@ class Edit:
     after: str
 
 
-@dataclass(frozen=True)
-class Remedy:
+class Remedy(Value):
     title: str
     effect: Effect | None = None
     edits: tuple[Edit, ...] = ()
     command: str | None = None
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(Value):
     fixes: tuple[Remedy | str, ...] = ()  # text stands for a remedy whose effect is not known
     adds_to_usual_fixes: bool = False  # otherwise its own replace the cause's usual ones
     grounds: tuple[str, ...] = ()  # what the fixes rest on, shown before the finding's evidence
@@ -101,8 +97,7 @@ class Advice:
     work_bytes: int = 0  # as in Verdict
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Value):
     """A frame as the user knows it: a line of a cell (`file` is None), or of a file."""
 
     source: str | None = None
@@ -116,8 +111,7 @@ class Place:
     span: tuple[int, ...] | None = field(default=None, compare=False)  # in the cell's own lines
 
 
-@dataclass(frozen=True)
-class Held:
+class Held(Value):
     """A holder of memory, in the user's words."""
 
     name: str
@@ -127,8 +121,7 @@ class Held:
     holding: Holding
 
 
-@dataclass(frozen=True)
-class Given:
+class Given(Value):
     """An operand of the running expression, in the user's words."""
 
     name: str
@@ -140,8 +133,7 @@ class Given:
     bytes: int | None = None
 
 
-@dataclass(frozen=True)
-class Native:
+class Native(Value):
     library: str | None
     frames: tuple[str, ...]
     package: str | None = None
@@ -150,8 +142,7 @@ class Native:
     address: str | None = None
 
 
-@dataclass(frozen=True)
-class PlainReason:
+class PlainReason(Value):
     """A reason as JSON and the index hold it."""
 
     text: str
@@ -159,8 +150,7 @@ class PlainReason:
     mechanism: str | None = None
 
 
-@dataclass(frozen=True)
-class Offered:
+class Offered(Value):
     """Enough of a remedy to recognise code to which it has been applied."""
 
     title: str
@@ -169,8 +159,7 @@ class Offered:
     line_digests: tuple[str, ...]  # of each line that it wrote
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(Value):
     """One run in a line: enough to list it, and to compare another run with it."""
 
     id: str
@@ -189,24 +178,21 @@ class Summary:
     offered: tuple[Offered, ...] = ()
 
 
-@dataclass(frozen=True)
-class Rank:
+class Rank(Value):
     id: str
     rank: int | None
     host: str
     summary: Summary | None  # None while it runs
 
 
-@dataclass(frozen=True)
-class GoodRun:
+class GoodRun(Value):
     header: Header
     environment: Environment | None
     limits: Limits | None
     driver: str | None
 
 
-@dataclass(frozen=True)
-class Hit:
+class Hit(Value):
     """A line that matches a signature, and that the process did not outlive."""
 
     signature: int  # a position in the table
@@ -215,16 +201,14 @@ class Hit:
     banner: str | None = None  # the line that matched, where `line` is one near it with the reason
 
 
-@dataclass(frozen=True)
-class FirstFailure:
+class FirstFailure(Value):
     """The rank that a launcher's summary in a log names as the first to fail."""
 
     rank: str
     error: str | None
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Value):
     live_at: float | None = None  # the present time, where the process is still running
     rebooted: bool = False
     written_by: str | None = None  # "another user" or "another machine"
@@ -242,8 +226,7 @@ class Context:
     rescue_problem: str | None = None
 
 
-@dataclass(frozen=True)
-class RecentWarning:
+class RecentWarning(Value):
     text: str  # on one line
     category: str  # its class, or the name of its logger
     execution_count: int | None  # None in a script, and between cells
@@ -252,8 +235,7 @@ class RecentWarning:
     while_importing: bool = False
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Value):
     cause: str
     confidence: str
     headline: str

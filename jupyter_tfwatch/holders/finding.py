@@ -4,13 +4,14 @@ import itertools
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jupyter_tfwatch.holders.forms import form_of
 from jupyter_tfwatch.holders.heap import SAMPLED_ITEMS, Heap, Ref
 from jupyter_tfwatch.holders.kinds import Kind
 from jupyter_tfwatch.holders.sizing import IMPOSSIBLE_BYTES, Residence, Size, Walk
 from jupyter_tfwatch.record.holdings import Form, Holding
+from jupyter_tfwatch.record.value import Value
 
 SMALLEST_BYTES = 2**20
 MOST_HOLDERS = 12
@@ -27,8 +28,7 @@ _LEAST_TURN_S = 0.0002
 _SHARE_FOR_RESULTS = 0.3  # of the time
 
 
-@dataclass(frozen=True)
-class Root:
+class Root(Value):
     name: str
     ref: Ref
     function: str | None = None

@@ -1,7 +1,8 @@
 """Types, sorted into the families that are sized alike. By name, so no library is imported."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from jupyter_tfwatch.record.value import Value
 
 # family -> package -> the names of classes, any of which may be a base
 _TABLE = {
@@ -63,8 +64,7 @@ _FAMILIES = {
 CONTAINERS = ("list", "tuple", "dict", "set", "deque")
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(Value):
     name: str
     package: str
     family: str

@@ -10,11 +10,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import IO
 
 from jupyter_tfwatch.investigate.free_memory import FreeMemory
 from jupyter_tfwatch.probes.system import SYSTEM
+from jupyter_tfwatch.record.value import Value
 
 _SUPERVISOR = os.path.join(os.path.dirname(__file__), "supervisor.py")
 _LOOK_EVERY_S = 0.005
@@ -42,8 +42,7 @@ class Stop(enum.Enum):
     MEMORY = enum.auto()
 
 
-@dataclass(frozen=True)
-class Child:
+class Child(Value):
     command: tuple[str, ...]
     folder: str  # its working folder, which it may not write in
     environment: Mapping[str, str]
@@ -52,8 +51,7 @@ class Child:
     is_done: Callable[[], bool] = lambda: False
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(Value):
     code: int | None = None
     signal: str | None = None
     stop: Stop | None = None

@@ -7,7 +7,6 @@ statement names, and the stack adds the import that crashed.
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose.evidence import importing
 from jupyter_tfwatch.diagnose.evidence.facts import Facts
@@ -17,12 +16,12 @@ from jupyter_tfwatch.investigate.own_modules import ModuleFiles
 from jupyter_tfwatch.record import modules
 from jupyter_tfwatch.record.imports import UNKNOWN_TIME, ImportOrder, ImportStep, Spot
 from jupyter_tfwatch.record.schema import Cell, Environment, Modules
+from jupyter_tfwatch.record.value import Value
 
 _NEVER_REPLAYED = ("tfwatch", "jupyter_tfwatch", "__future__", "sitecustomize", "usercustomize")
 
 
-@dataclass(frozen=True)
-class Planned:
+class Planned(Value):
     step: ImportStep
     spot: Spot | None = None  # the top-level statement that led to it, or else its cell's first
     is_tried: bool = False  # its code expects that it may fail

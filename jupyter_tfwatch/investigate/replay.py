@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import signatures, words
 from jupyter_tfwatch.diagnose.evidence import investigating
@@ -13,6 +12,7 @@ from jupyter_tfwatch.investigate.plan import Plan, Planned
 from jupyter_tfwatch.investigate.session import CannotGoOn, Session
 from jupyter_tfwatch.probes.environment import ALLOWED_VARIABLES
 from jupyter_tfwatch.record import entries, secrets
+from jupyter_tfwatch.record.value import Value
 
 _IMPORTER = os.path.join(os.path.dirname(__file__), "importer.py")
 _SHARE_OF_THE_TIME = 0.2  # for one child, so that a hang leaves time for the others
@@ -22,8 +22,7 @@ _LAST_LINES = 5
 _LONGEST_ERROR = 200
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Value):
     steps: Sequence[Planned]
     ending: Ending
     is_ready: bool  # it got as far as the first step

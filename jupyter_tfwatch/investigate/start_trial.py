@@ -9,7 +9,7 @@ import string
 import tempfile
 import uuid
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import zmq
 from jupyter_client.session import Session as Messages
@@ -20,6 +20,7 @@ from jupyter_tfwatch.investigate.session import CannotGoOn, Session
 from jupyter_tfwatch.record import dumps, entries
 from jupyter_tfwatch.record.schema import Frame
 from jupyter_tfwatch.record.starts import Start, Suspect
+from jupyter_tfwatch.record.value import Value
 
 _PROGRAM = os.path.join(os.path.dirname(__file__), "start_kernel.py")
 _SHORTEST_S, _LONGEST_S = 20.0, 60.0
@@ -32,8 +33,7 @@ _REPLACED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Value):
     ending: Ending
     reached: tuple[Suspect, ...]  # what it read or looked for, hidden or not, in that order
     frames: tuple[Frame, ...]  # where it crashed or was stuck, innermost first

@@ -1,6 +1,6 @@
 """Measure a %%tfwatch cell, and show its summary."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from jupyter_tfwatch.ipython import inline
@@ -10,10 +10,10 @@ from jupyter_tfwatch.launch import page
 from jupyter_tfwatch.probes.linux.process import Probe
 from jupyter_tfwatch.record.holdings import Holdings
 from jupyter_tfwatch.record.schema import Cell, Sample
+from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True)
-class Measured:
+class Measured(Value):
     before: Holdings
     probe: Probe
     # Each top-level statement's first and last line, and the memory as it began.

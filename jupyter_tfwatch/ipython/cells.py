@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import CodeType
 from typing import Any
 
@@ -20,14 +20,14 @@ from jupyter_tfwatch.launch import page
 from jupyter_tfwatch.probes.system import SYSTEM
 from jupyter_tfwatch.record import ownership, paths, secrets
 from jupyter_tfwatch.record.schema import Cell, CellEnd
+from jupyter_tfwatch.record.value import Value
 
 _LONGEST_SOURCE = 60_000
 _MOST_EARLIER_CELLS = 300
 _DEFINES_CODE = re.compile(r"\b(?:def|class|lambda)\b")
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(Value):
     cell: Cell
     error: BaseException | None
     rss_bytes: int | None

@@ -4,7 +4,6 @@ import ctypes
 import gc
 import re
 import sys
-from dataclasses import dataclass
 from typing import Any
 
 from jupyter_tfwatch.diagnose import words
@@ -12,14 +11,14 @@ from jupyter_tfwatch.holders.finding import is_users_name
 from jupyter_tfwatch.kernel.hooking import modules
 from jupyter_tfwatch.kernel.memory.roots import FIGURES_MODULE
 from jupyter_tfwatch.probes.system import SYSTEM
+from jupyter_tfwatch.record.value import Value
 
 _LATEST_RESULTS = ("_", "__", "___")
 _NUMBERED_RESULT = re.compile(r"_\d+")
 _LAST_ERROR = ("last_exc", "last_type", "last_value", "last_traceback")
 
 
-@dataclass(frozen=True)
-class Freed:
+class Freed(Value):
     results: int
     had_traceback: bool
     figures: int

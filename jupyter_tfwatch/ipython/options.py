@@ -1,11 +1,11 @@
 """Read the magics' lines."""
 
 import re
-from dataclasses import dataclass
 
 from IPython.core.error import UsageError
 
 from jupyter_tfwatch.record import secrets
+from jupyter_tfwatch.record.value import Value
 
 CELL_MAGIC = re.compile(r"\s*%%tfwatch(?:[ \t]+([^\n]*)|#[^\n]*)?(?:\r?\n|$)")
 _OUTER_MAGICS = re.compile(r"(?:\s*%%(?!tfwatch\b)\w[^\n]*\n)+")
@@ -13,8 +13,7 @@ _OUTER_MAGICS = re.compile(r"(?:\s*%%(?!tfwatch\b)\w[^\n]*\n)+")
 _QUOTED_OR_COMMENT = re.compile(r"""(?<!\S)("[^"]*"|'[^']*')|(?:(?<!\S)|(?<=--guard))#(?!\d).*""")
 
 
-@dataclass(frozen=True)
-class CellOptions:
+class CellOptions(Value):
     label: str | None = None
     guard: bool = False
 

@@ -1,7 +1,5 @@
 """What a new watcher is told, in an environment variable that only its owner can read."""
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.record.value import Value
 
 VARIABLE = "TFWATCH_HANDOVER"
@@ -12,7 +10,6 @@ RELAY = "relay"  # the end that the process writes to: a relay reads it, and out
 FILE = "file"  # the log file that it goes to
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Layout(Value):
     """Byte offsets into the interpreter's structures, found by `calibrate`."""
 
@@ -38,7 +35,6 @@ class Layout(Value):
     function_defaults_at: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Handover(Value):
     directory: str
     search_path: tuple[str, ...] = ()

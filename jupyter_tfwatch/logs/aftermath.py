@@ -1,9 +1,9 @@
 """Tell the lines that follow a failure anyway from those that show a program still at work."""
 
 import re
-from dataclasses import dataclass
 
 from jupyter_tfwatch.logs import lines
+from jupyter_tfwatch.record.value import Value
 
 _AFTERMATH = re.compile(
     # Tracebacks, native stacks and memory maps.
@@ -21,8 +21,7 @@ _AFTERMATH = re.compile(
 _LONGEST_FRAME = 12  # indented lines that a traceback shows of one call
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Value):
     start: int
     rank: str | None
     is_work: bool

@@ -5,11 +5,11 @@ import itertools
 import math
 import re
 from collections import deque
-from dataclasses import dataclass
 from typing import Any
 
 from jupyter_tfwatch.diagnose.signatures import TABLE, Role, position_of, was_handled
 from jupyter_tfwatch.logs import aftermath, banners, lines, pasting, search, start_tracebacks
+from jupyter_tfwatch.record.value import Value
 
 _COLOUR = re.compile(rb"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|#033)\[[0-9;?]{0,30}[A-Za-z]")
 # With its backslashes single, so the line is not escaped, and \runpy.py is no line break.
@@ -28,8 +28,7 @@ _SOME_WORK, _MUCH_WORK = 20, 100
 _KEPT_PROGRESS = 40
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Value):
     key: int
     text: str
     number: int
@@ -40,8 +39,7 @@ class Found:
     banner: str | None = None  # as in Hit
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Value):
     """A line that shows the program at work."""
 
     start: int
@@ -49,8 +47,7 @@ class Step:
     fields: dict[str, bytes]  # the groups of lines.PROGRESS
 
 
-@dataclass(frozen=True)
-class _Block:
+class _Block(Value):
     raw: bytes
     text: bytes  # the same, with one kind of line break
     offset: int

@@ -1,9 +1,9 @@
 """Read the summary in which torchrun names the rank that failed first."""
 
 import re
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose.model import FirstFailure
+from jupyter_tfwatch.record.value import Value
 
 _ROOT = "Root Cause (first observed failure)"
 _FIELD = re.compile(r"\s{0,9}(time|rank|exitcode) {0,9}: (-?\d[\d_:-]{0,20})")
@@ -12,8 +12,7 @@ _OWN_WORDS = re.compile(r"exitcode|received by PID|closing signal|forcefully exi
 _STOPS = {"SIGTERM": "-15", "SIGKILL": "-9"}
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(Value):
     first: FirstFailure
     first_codes: frozenset[str]  # of the ranks that ended in the same second as the first
 

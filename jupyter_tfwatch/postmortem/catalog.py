@@ -4,7 +4,6 @@ import dataclasses
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from jupyter_tfwatch._version import __version__
 from jupyter_tfwatch.diagnose.model import Summary
@@ -12,13 +11,13 @@ from jupyter_tfwatch.probes import identity
 from jupyter_tfwatch.record import codec, entries, errors, paths
 from jupyter_tfwatch.record.reader import RecordError
 from jupyter_tfwatch.record.schema import Closing, Exit, Failure, Header, Job, Process
+from jupyter_tfwatch.record.value import Value
 from jupyter_tfwatch.store import index, marks, provenance, retention
 
 _WATCHER_PATIENCE_S = 2.0
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Value):
     id: str
     changed_ns: int  # of its folder, which changes whenever a witness adds a file
     kind: str

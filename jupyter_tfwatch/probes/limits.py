@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from jupyter_tfwatch.probes.linux import cgroup, procfs
 from jupyter_tfwatch.probes.linux.pressure import PressureProbe
@@ -15,7 +14,6 @@ _STATM_MAPPED, _STATM_DATA = 0, 5  # columns of /proc/PID/statm
 SHARED = ("cgroup", "host")  # the kinds at which Linux kills
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Pool(Value):
     """Some memory that can run out."""
 

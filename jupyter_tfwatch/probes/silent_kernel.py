@@ -3,12 +3,12 @@
 import contextlib
 import os
 import time
-from dataclasses import dataclass
 
 import psutil
 
 from jupyter_tfwatch.probes.linux import procfs
 from jupyter_tfwatch.record import modules, secrets
+from jupyter_tfwatch.record.value import Value
 
 _LEAST_CPU_SHARE = 0.03  # answering a waiting server's connections takes less
 _LEAST_GROWTH_BYTES = 512 * 1024
@@ -21,8 +21,7 @@ _WAITS |= dict.fromkeys((b"pipe_", b"wait_for_partner", b"tty_read"), "input")
 _STATES = {psutil.STATUS_DISK_SLEEP: "disk", psutil.STATUS_STOPPED: "stopped"}
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Value):
     """Of the kernel's own process. CPU and memory count its children in."""
 
     t: float

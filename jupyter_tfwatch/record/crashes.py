@@ -3,13 +3,10 @@
 As in schema.py, the names are the stored format. No value of a user's variable is ever an entry.
 """
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.record.holdings import Call, Form
 from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SparseCheck(Value):
     """A sparse matrix that the crashing code could see, and whether its indices fit its shape."""
 
@@ -21,7 +18,6 @@ class SparseCheck(Value):
     is_whole: bool = True  # every index was read
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Surroundings(Value):
     """Read while the dying process waited in the native handler."""
 

@@ -1,7 +1,6 @@
 """Figures derived from entries, which the watcher's warnings and the diagnosis must share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from jupyter_tfwatch.record.schema import Cell, CellEnd, Limits, Sample, Survey
 from jupyter_tfwatch.record.value import Value
@@ -32,7 +31,6 @@ def steady_growth(values: Sequence[int | None], least: float) -> float | None:
     return (known[last] - known[0]) / last
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Bound(Value):
     name: str
     used: int

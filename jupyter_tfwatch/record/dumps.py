@@ -1,7 +1,6 @@
 """Parse the raw files of a record: stderr, faulthandler's dump and the native handler's."""
 
 import re
-from dataclasses import dataclass
 
 from jupyter_tfwatch.record.schema import Frame
 from jupyter_tfwatch.record.value import Value
@@ -15,13 +14,11 @@ _NATIVE_FIELD = re.compile(r"(\w+)=(-?\d{1,20})\b")
 _NATIVE_FRAME = re.compile(r"([^\[]*?)(?:\(([^()+]*)([+-](?:0x)?[0-9a-f]+)?\))? ?\[0x[0-9a-f]+\]")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OutputLine(Value):
     t: float | None  # None: still on its way when the process died
     text: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Dump(Value):
     error: str
     current: tuple[Frame, ...]
@@ -30,14 +27,12 @@ class Dump(Value):
     is_first_chance: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class NativeFrame(Value):
     path: str
     symbol: str
     offset: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class NativeFault(Value):
     t: float
     signal: str | None  # None for a call of exit()
@@ -54,7 +49,6 @@ class NativeFault(Value):
     has_jumped: bool = False  # to `address`, which holds no code. The frames begin at the caller.
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class WorkerCrash(Value):
     """Of a forked child."""
 

@@ -1,13 +1,10 @@
 """The part of the format for `tfwatch investigate`. As in schema.py, the names are stored."""
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.record.imports import ImportFindings
 from jupyter_tfwatch.record.starts import TriedStart
 from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Experiment(Value):
     """One child process, in words for the user."""
 
@@ -15,7 +12,6 @@ class Experiment(Value):
     outcome: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Investigation(Value):
     """The latest one. Advice rests on its findings, and never on the words of its experiments."""
 

@@ -1,7 +1,6 @@
 """The part of the format that says which GPUs are the process's. The names are stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from jupyter_tfwatch.record.schema import GpuDevice
 from jupyter_tfwatch.record.value import Value
@@ -9,13 +8,11 @@ from jupyter_tfwatch.record.value import Value
 OURS = ("self", "child")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CudaSetting(Value):
     visible: str | None = None  # CUDA_VISIBLE_DEVICES
     order: str | None = None  # CUDA_DEVICE_ORDER
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class GpuChoice(Value):
     """CUDA reads its variables once, as it starts, so a later change may have had no effect."""
 

@@ -3,15 +3,12 @@
 As in schema.py, the names are the stored format. No value of a user's variable is ever an entry.
 """
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.record.value import Value
 
 # Holders that the user has no name for.
 OUT, TRACEBACK, FIGURES = "out", "traceback", "figures"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Column(Value):
     name: str
     dtype: str | None = None
@@ -19,7 +16,6 @@ class Column(Value):
     is_estimate: bool = False  # that count comes from a part of the rows
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Form(Value):
     """What an object is, without what it contains."""
 
@@ -36,7 +32,6 @@ class Form(Value):
     columns: tuple[Column, ...] | None = None  # of a table that is an operand
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Holding(Value):
     name: str  # as the user would type it, or one of the hidden holders
     bytes: int
@@ -62,7 +57,6 @@ class Holding(Value):
         return not (self.is_hidden or self.is_pending or self.library)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Holdings(Value):
     t: float
     ram: tuple[Holding, ...] = ()
@@ -71,7 +65,6 @@ class Holdings(Value):
     live: bool = False  # read from outside while the code ran
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Operand(Value):
     """A variable of a running frame. With no name, a result that the line had just computed."""
 
@@ -84,7 +77,6 @@ class Operand(Value):
     distinct_on_shared: int | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Call(Value):
     file: str
     line: int
@@ -97,14 +89,12 @@ class Call(Value):
     given: tuple[Operand, ...] | None = None  # one for each argument or operand, in their order
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OpenFile(Value):
     path: str
     bytes: int
     position: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Calls(Value):
     """The library calls beneath the user's innermost line, innermost first, and then that line."""
 

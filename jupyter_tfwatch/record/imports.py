@@ -1,20 +1,18 @@
 """The part of the format for imports, and what replaying them found. The names are stored."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from jupyter_tfwatch.record.value import Value
 
 UNKNOWN_TIME = float("inf")  # sorts after every cell
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ImportOrder(Value):
     # Top-level modules outside the standard library, in order, with when each was first noticed.
     seen_at: dict[str, float] = field(default_factory=dict)
     search_path: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ImportStep(Value):
     module: str
     names: tuple[str, ...] = ()  # as in `from module import names`
@@ -29,7 +27,6 @@ class ImportStep(Value):
         return f"from {self.module} import {names}" if names else f"import {self.module}"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Spot(Value):
     """A top-level statement of a recorded cell or script."""
 
@@ -37,7 +34,6 @@ class Spot(Value):
     line: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Move(Value):
     """With `step` put first, no import crashed."""
 
@@ -47,7 +43,6 @@ class Move(Value):
     error: str = ""  # what one of the imports raised, so that they did not all run to the end
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ImportFindings(Value):
     clash: tuple[ImportStep, ...] = ()  # the fewest that crash, in order. Empty where none did.
     is_repeatable: bool = True

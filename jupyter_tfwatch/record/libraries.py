@@ -1,7 +1,7 @@
 """The part of the format that says whose code a crash ran through. The names are stored."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from jupyter_tfwatch.record.value import Value
 
@@ -35,7 +35,6 @@ def runtime_of(path: str) -> str | None:
     return None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CodeFile(Value):
     """A Python file or native library on the stack, or a loaded copy of a shared runtime."""
 
@@ -48,7 +47,6 @@ class CodeFile(Value):
     module: str | None = None  # its name in an import
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Distribution(Value):
     name: str
     version: str
@@ -57,7 +55,6 @@ class Distribution(Value):
     needs: tuple[str, ...] = ()  # its dependencies, and theirs
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Install(Value):
     """What to ask of an installer to get other versions of a package, and break no other."""
 
@@ -66,7 +63,6 @@ class Install(Value):
     displaces: tuple[str, ...] = ()  # packages that accept no such version, and must change too
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Unmet(Value):
     """A requirement of an installed package that the environment does not meet."""
 
@@ -78,7 +74,6 @@ class Unmet(Value):
     install: Install | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OldBuild(Value):
     """A library on the native stack that was built for NumPy 1, where NumPy 2 is loaded."""
 
@@ -86,7 +81,6 @@ class OldBuild(Value):
     to_later_release: Install | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Origin(Value):
     """Where an installed package came from."""
 
@@ -95,7 +89,6 @@ class Origin(Value):
     known_as: str | None = None  # its name for that installer. None if no index is sure to have it
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OtherRelease(Value):
     """How to get any release of a package but the installed one, and break no other package."""
 
@@ -104,7 +97,6 @@ class OtherRelease(Value):
     install: Install | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Mismatches(Value):
     """What does not fit among the packages that a crash ran through."""
 
@@ -116,7 +108,6 @@ class Mismatches(Value):
     other_releases: tuple[OtherRelease, ...] = ()  # of those packages, and the compiled ones
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Replaced(Value):
     """A package of which another version was installed while it was loaded."""
 
@@ -126,7 +117,6 @@ class Replaced(Value):
     installed: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Replacements(Value):
     """An early warning of those that one install replaced. At a crash, all that there are."""
 
@@ -134,7 +124,6 @@ class Replacements(Value):
     packages: tuple[Replaced, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Libraries(Value):
     files: tuple[CodeFile, ...] = ()
     distributions: tuple[Distribution, ...] = ()

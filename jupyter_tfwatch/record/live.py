@@ -1,7 +1,5 @@
 """The part of the format that says how a run stands now. As in schema.py, the names are stored."""
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.record.libraries import Replacements
 from jupyter_tfwatch.record.schema import Alert, Frame
 from jupyter_tfwatch.record.value import Value
@@ -9,7 +7,6 @@ from jupyter_tfwatch.record.value import Value
 TIMER, LOCK, CHILD = "timer", "lock", "child"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Activity(Value):
     """What the running cell's thread does. It holds until the next one."""
 
@@ -24,7 +21,6 @@ class Activity(Value):
     longest_pause_s: float = 0.0  # of those in this statement that did end
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Deadlock(Value):
     """The running cell waits for forked workers that nothing can wake."""
 
@@ -34,7 +30,6 @@ class Deadlock(Value):
     plain_variables: tuple[str, ...] = ()  # the globals that could be sent to a new process
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Dangers(Value):
     """The early warnings that still hold. Each has the `t` at which it was first given."""
 

@@ -1,17 +1,13 @@
 """What the programs that kill for lack of memory go by."""
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Earlyoom(Value):
     is_running: bool  # otherwise it is installed, and other users' processes are hidden
     free_percent: float | None = None  # of the RAM: it acts below this
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Compression(Value):
     """On macOS. The sizes are those before compression, and include what has gone on to swap."""
 
@@ -21,7 +17,6 @@ class Compression(Value):
     disk_free_bytes: int = 0  # into which swap can grow
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Pressure(Value):
     # Of the last 10 s, in which all of the cgroup's work waited for memory.
     stalled_percent: float | None = None

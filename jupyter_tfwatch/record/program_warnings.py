@@ -1,11 +1,8 @@
 """The part of the format that holds the program's own warnings. The names are the stored format."""
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Warned(Value):
     """A Python warning that was shown, or a logged one that no handler was set up for."""
 

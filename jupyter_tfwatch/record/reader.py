@@ -1,10 +1,11 @@
 """Read a whole record. Whatever is damaged is left out and counted."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, TypeVar
 
 from jupyter_tfwatch.record import conversion, dumps, entries, experiments, paths, schema, starts
+from jupyter_tfwatch.record.value import Value
 
 T = TypeVar("T")
 
@@ -35,8 +36,7 @@ class RecordError(Exception):
     """A record cannot be used at all. The message says why, for the user."""
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(Value):
     header: schema.Header
     entries: dict[type, list[Any]] = field(default_factory=dict)
     output: tuple[dumps.OutputLine, ...] = ()

@@ -3,12 +3,9 @@
 As in schema.py, the names are the stored format.
 """
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SaveBegan(Value):
     t: float
     is_crash: bool  # otherwise memory was nearly full
@@ -16,12 +13,10 @@ class SaveBegan(Value):
     keras_backend: str = ""  # KERAS_BACKEND, if Keras was imported
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ToSave(Value):
     names: tuple[str, ...]  # a local variable of `train` is `train_locals.NAME`
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Saved(Value):
     name: str
     number: int  # of its files
@@ -33,13 +28,11 @@ class Saved(Value):
     notes: tuple[str, ...] = ()  # how it differs from what it was
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Unsaved(Value):
     name: str
     reason: str  # never an exception's text, which may quote a value
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Layer(Value):
     """What is still of use in one of a kernel's saves. Its pickles refer only to each other."""
 
@@ -49,7 +42,6 @@ class Layer(Value):
     parted: tuple[str, ...] = ()  # they shared parts with `names`, and are newer or deleted
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Save(Value):
     """All of the above, as read back."""
 

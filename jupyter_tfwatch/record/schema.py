@@ -5,7 +5,7 @@ names are the stored format: add fields with defaults, and rename nothing.
 In CellEnd, Fit and Epoch, `rss_bytes` leaves mapped files out and counts what is in swap.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from jupyter_tfwatch.record.crashes import Surroundings as Surroundings
 from jupyter_tfwatch.record.holdings import Calls, Holding, Holdings
@@ -15,7 +15,6 @@ from jupyter_tfwatch.record.value import Value
 VERSION = 1
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Process(Value):
     """Enough to tell one process from every other, on a store that hosts share."""
 
@@ -26,7 +25,6 @@ class Process(Value):
     start_ticks: int = 0
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Job(Value):
     scheduler: str = ""  # slurm, pbs, lsf, kubernetes, or empty
     id: str = ""
@@ -39,7 +37,6 @@ class Job(Value):
     state: str = ""  # the scheduler's own word for the job, asked after the end
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Header(Value):
     id: str
     started: float
@@ -68,8 +65,7 @@ class Header(Value):
     release: str | None = None  # of the tfwatch that wrote it
 
 
-@dataclass(frozen=True)  # its own methods are quicker, and each sample compares frames
-class Frame:
+class Frame(Value):
     file: str
     line: int
     function: str
@@ -77,7 +73,6 @@ class Frame:
     span: tuple[int, ...] | None = field(default=None, compare=False)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Stack(Value):
     """Python frames, innermost first. `t` is when they were first seen."""
 
@@ -88,13 +83,11 @@ class Stack(Value):
     started_by: tuple[Frame, ...] | None = None  # the cell's frames, where these are a worker's
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class StackGroup(Value):
     count: int
     frames: tuple[Frame, ...]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Threads(Value):
     t: float
     groups: tuple[StackGroup, ...] = ()
@@ -103,7 +96,6 @@ class Threads(Value):
     newcomers: tuple[StackGroup, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Capture(Value):
     """Stacks read while the dying process waited in the native handler."""
 
@@ -113,7 +105,6 @@ class Capture(Value):
     in_cell_thread: bool = True
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Sample(Value):
     """The cheap measurements. `used_bytes` is what counts against `limit_bytes`.
 
@@ -134,7 +125,6 @@ class Sample(Value):
     limit_is_soft: bool | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Holder(Value):
     pid: int
     name: str
@@ -143,7 +133,6 @@ class Holder(Value):
     notebook: str | None = None  # of a kernel, as it was named when the kernel started
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Survey(Value):
     """The costly measurements, taken less often."""
 
@@ -164,7 +153,6 @@ class Survey(Value):
     pressure: Pressure | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class MappedFile(Value):
     """The file in which a bus error happened, and its disk at that moment."""
 
@@ -173,7 +161,6 @@ class MappedFile(Value):
     unwritten_bytes: int  # its holes, which take room on the disk only once they are touched
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Limits(Value):
     memory_kind: str = "host"  # cgroup, host, address-space, data, MEM_LIMIT
     memory_bytes: int | None = None
@@ -193,7 +180,6 @@ class Limits(Value):
     hard_bytes: int | None = None  # the cgroup's limit on RAM above a soft one
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Bucket(Value):
     """The extremes of one stretch of the whole run."""
 
@@ -205,7 +191,6 @@ class Bucket(Value):
     gpu_bytes: int | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Gap(Value):
     """Nobody was sampling between these times."""
 
@@ -213,7 +198,6 @@ class Gap(Value):
     until: float
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ChildExit(Value):
     t: float
     pid: int
@@ -223,7 +207,6 @@ class ChildExit(Value):
     oom_killed: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Cell(Value):
     t: float
     file: str
@@ -237,7 +220,6 @@ class Cell(Value):
     is_script: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Statement(Value):
     """The running cell's top-level statement at the end, in compiled line numbers."""
 
@@ -245,14 +227,12 @@ class Statement(Value):
     last_line: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CellEnd(Value):
     t: float
     execution_count: int | None = None
     rss_bytes: int | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Variable(Value):
     name: str
     type: str
@@ -262,7 +242,6 @@ class Variable(Value):
     function: str | None = None  # for a local variable
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Variables(Value):
     """Only read: tfwatch 0.1 wrote these where there are now Holdings."""
 
@@ -273,13 +252,11 @@ class Variables(Value):
     live: bool = False  # read from outside while the code ran: arrays, bytes and lists only
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Modules(Value):
     names: tuple[str, ...] = ()
     t: float = 0.0
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Progress(Value):
     """Counted from 1, whatever the framework."""
 
@@ -293,14 +270,12 @@ class Progress(Value):
     counts_passes: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Layer(Value):
     type: str
     shape: tuple[int, ...]  # of its largest weight
     follows: str | None = None  # the type of the layer before it, past any that only drop values
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Fit(Value):
     t: float
     package: str = "keras"
@@ -314,7 +289,6 @@ class Fit(Value):
     largest_layer: Layer | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Epoch(Value):
     t: float
     epoch: int
@@ -325,7 +299,6 @@ class Epoch(Value):
     counts_passes: bool = False  # as in Progress
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Checkpoint(Value):
     t: float
     path: str
@@ -337,7 +310,6 @@ class Checkpoint(Value):
     is_pickled_model: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Allocator(Value):
     """TensorFlow's own figures for one GPU."""
 
@@ -347,7 +319,6 @@ class Allocator(Value):
     peak_bytes: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class GpuDevice(Value):
     index: int
     name: str
@@ -359,7 +330,6 @@ class GpuDevice(Value):
     cuda_index: int | None = None  # the N of the process's cuda:N, where that is certain
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Gpu(Value):
     t: float
     devices: tuple[GpuDevice, ...] = ()
@@ -367,7 +337,6 @@ class Gpu(Value):
     problem: str | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Xid(Value):
     t: float
     code: int
@@ -375,7 +344,6 @@ class Xid(Value):
     instance: int | None = None  # of the MIG slice, unless it concerns the whole card
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Alert(Value):
     """An early warning."""
 
@@ -393,7 +361,6 @@ class Alert(Value):
     limit_is_soft: bool | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class HookError(Value):
     """A fault of tfwatch's own, kept from the user's kernel."""
 
@@ -404,7 +371,6 @@ class HookError(Value):
     stepped_aside: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Environment(Value):
     packages: dict[str, str] = field(default_factory=dict)
     # Top-level folder in site-packages -> distribution, for each loaded native library.
@@ -414,14 +380,12 @@ class Environment(Value):
     python: str | None = None  # the path of the interpreter
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Sources(Value):
     """Lines of the user's files, keyed "file:line"."""
 
     lines: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Closing(Value):
     """The process said that it was about to end, or to stop being watched."""
 
@@ -431,14 +395,12 @@ class Closing(Value):
     frames: tuple[Frame, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Choices(Value):
     """The user asked for this kernel to be watched, which then outlasts a restart."""
 
     guard: bool = False  # for every cell
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class WatchedNotebook(Value):
     """Its next kernel is to be watched too."""
 
@@ -447,7 +409,6 @@ class WatchedNotebook(Value):
     guard: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SelfSignal(Value):
     """The process was about to send itself a signal that it has no handler for."""
 
@@ -456,7 +417,6 @@ class SelfSignal(Value):
     frames: tuple[Frame, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Exit(Value):
     """One witness's account of the end."""
 
@@ -475,7 +435,6 @@ class Exit(Value):
     job: Job | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Failure(Value):
     """A serious exception. The record that holds one is a frozen copy of the run's."""
 

@@ -1,13 +1,12 @@
 """The part of the format for failed starts and culling. As in schema.py, the names are stored."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from jupyter_tfwatch.record.libraries import Install, Origin, Unmet
 from jupyter_tfwatch.record.schema import Frame, Process
 from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Program(Value):
     """The first word of a kernel's command, as the server found it on the disk."""
 
@@ -19,7 +18,6 @@ class Program(Value):
     is_script: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class StartupFile(Value):
     """A file of the user's that runs while a kernel starts."""
 
@@ -27,7 +25,6 @@ class StartupFile(Value):
     exit_line: int | None = None  # of a call that ends the process, outside any function
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Silence(Value):
     """A kernel that still ran, and had not answered."""
 
@@ -39,7 +36,6 @@ class Silence(Value):
     children: tuple[str, ...] = ()  # their commands
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class KernelPackage(Value):
     """ipykernel, or an installed package that it needs."""
 
@@ -50,14 +46,12 @@ class KernelPackage(Value):
     is_damaged: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class CondaPackage(Value):
     name: str
     version: str
     is_in_place: bool = False  # the file on the disk is the one that it installed
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class LackingLibrary(Value):
     """The library that should have had the symbol which a kernel did not find."""
 
@@ -68,7 +62,6 @@ class LackingLibrary(Value):
     owners: tuple[CondaPackage, ...] = ()  # more than one is a clash
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Start(Value):
     """What the server found around a kernel that did not start."""
 
@@ -98,15 +91,13 @@ class Start(Value):
     lacking: LackingLibrary | None = None
 
 
-@dataclass(frozen=True)
-class Suspect:
+class Suspect(Value):
     """A file or a package's folder that a start reads, and can do without."""
 
     kind: str  # folder, startup, user-site or python-path
     path: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class TriedStart(Value):
     """What `tfwatch investigate` found of a failed start."""
 
@@ -120,7 +111,6 @@ class TriedStart(Value):
     output: str = ""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Culling(Value):
     """The server shut the kernel down for being idle."""
 

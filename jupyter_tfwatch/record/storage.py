@@ -1,14 +1,11 @@
 """The part of the format that says what filled /dev/shm. As in schema.py, the names are stored."""
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.record.value import Value
 
 SHM = "/dev/shm"
 SELF, CHILD, OTHER, NOBODY = "self", "child", "other", "nobody"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SharedFile(Value):
     """A file or folder at the top of /dev/shm. Never another user's."""
 
@@ -21,7 +18,6 @@ class SharedFile(Value):
     is_folder: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SharedMemory(Value):
     t: float
     used_bytes: int

@@ -1,24 +1,71 @@
-"""Comparison and printing for the record's frozen dataclasses, written once.
+"""The base of every frozen dataclass. A subclass needs no decorator.
 
-`dataclass` would compile these three methods anew for each class, in every kernel and watcher.
-Declare a subclass with `@dataclass(frozen=True, eq=False, repr=False)`.
+`@dataclass(frozen=True)` compiles six methods anew for each class. That would be a third of the
+time that loading takes, and each garbage collection of the user's would visit them all.
 """
 
 import dataclasses
-from typing import Any, ClassVar
+import operator
+from collections.abc import Callable
+from dataclasses import MISSING, FrozenInstanceError
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from typing_extensions import dataclass_transform
+else:  # it only informs type checkers, and Python 3.10 lacks it
+
+    def dataclass_transform(**_):
+        return lambda kind: kind
 
 
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 class Value:
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+    __match_args__: ClassVar[tuple[str, ...]]  # the fields that can be given by position
+    _defaults: ClassVar[dict[str, object]]  # of every field, in the order in which they are stored
+    _without_default: ClassVar[tuple[str, ...]]
+    _compared: ClassVar[Callable[[object], object]]
+
+    def __init_subclass__(cls, kw_only: bool = False) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # `dataclass` is slow to make one up
+        dataclasses.dataclass(cls, init=False, repr=False, eq=False, kw_only=kw_only)
+        fields = dataclasses.fields(cls)
+        cls._defaults = {each.name: each.default for each in fields}
+        cls._without_default = tuple(each.name for each in fields if each.default is MISSING)
+        compared = [each.name for each in fields if each.compare]
+        cls._compared = operator.attrgetter(*compared) if compared else type
+
+    def __init__(self, /, *given: object, **named: object) -> None:
+        values = self.__dict__
+        values.update(self._defaults)
+        values.update(zip(self.__match_args__, given, strict=False), **named)
+        if len(values) > len(self._defaults) or len(given) > len(self.__match_args__):
+            raise TypeError(f"{type(self).__name__} takes only {', '.join(self._defaults)}")
+        for name in self._without_default:
+            if values[name] is MISSING:
+                make = self.__dataclass_fields__[name].default_factory
+                if not callable(make):
+                    raise TypeError(f"{type(self).__name__} needs {name}")
+                values[name] = make()
+
+    if not TYPE_CHECKING:  # which would take these to mean that any attribute can be set
+
+        def __setattr__(self, name, value):
+            raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+        def __delattr__(self, name):
+            raise FrozenInstanceError(f"cannot delete field {name!r}")
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):
             return NotImplemented
-        return vars(self) == vars(other)
+        compared = type(self)._compared
+        return compared(self) == compared(other)
 
     def __hash__(self) -> int:
-        return hash(tuple(getattr(self, name) for name in self.__dataclass_fields__))
+        return hash(type(self)._compared(self))
 
     def __repr__(self) -> str:
-        fields = (f"{name}={getattr(self, name)!r}" for name in self.__dataclass_fields__)
-        return f"{type(self).__qualname__}({', '.join(fields)})"
+        shown = (each.name for each in dataclasses.fields(self) if each.repr)
+        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in shown)
+        return f"{type(self).__qualname__}({fields})"

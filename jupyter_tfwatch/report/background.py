@@ -4,7 +4,6 @@ import ast
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.evidence import history, holders
@@ -15,6 +14,7 @@ from jupyter_tfwatch.diagnose.source import origins, scopes, syntax, tree
 from jupyter_tfwatch.diagnose.source.tree import Unit
 from jupyter_tfwatch.record.holdings import Column, Form, Holdings, Operand
 from jupyter_tfwatch.record.schema import Cell, Environment
+from jupyter_tfwatch.record.value import Value
 
 _MOST_CELLS = 30
 _MOST_USES = 8  # of one variable
@@ -26,8 +26,7 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "skimage": "scikit-image", "PIL": "
 _PLUMBING = re.compile(r"joblib/|/utils/parallel\.py|/contextlib\.py|<frozen |/threading\.py")
 
 
-@dataclass(frozen=True)
-class Needed:
+class Needed(Value):
     """The lines of a statement that the fatal line depends on, at this many removes."""
 
     first: int
@@ -35,8 +34,7 @@ class Needed:
     distance: int
 
 
-@dataclass(frozen=True)
-class Quoted:
+class Quoted(Value):
     """A whole cell or script. It is cut only after masking, which needs a secret's context."""
 
     place: Place
@@ -46,16 +44,14 @@ class Quoted:
     was_edited: bool = False  # another version of it has run since
 
 
-@dataclass(frozen=True)
-class Measured:
+class Measured(Value):
     name: str
     what: str
     columns: tuple[Column, ...] = ()  # of a wide table, only some are recorded
     column_count: int = 0
 
 
-@dataclass(frozen=True)
-class Background:
+class Background(Value):
     cells: tuple[Quoted, ...] = ()  # in the order in which they ran
     cells_left_out: int = 0
     operands: tuple[Measured, ...] = ()

@@ -1,6 +1,6 @@
 """Who holds the memory, as the parts of one bar against the limit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.evidence import places
@@ -8,6 +8,7 @@ from jupyter_tfwatch.diagnose.evidence.facts import Facts
 from jupyter_tfwatch.diagnose.model import Held, Place, Verdict
 from jupyter_tfwatch.diagnose.rules import gpu_state
 from jupyter_tfwatch.record.schema import Cell
+from jupyter_tfwatch.record.value import Value
 
 # Each shows on a light and on a dark page. Red is kept for the limit.
 _HOLDER_COLOURS = ("#1e88e5", "#ef8a17", "#1fa187", "#b565d8", "#c9b018", "#e571a5")
@@ -19,8 +20,7 @@ _NOTABLE_SHARE = 0.5  # of the limit
 _MAIN_HOLDER_SHARE = 0.1  # of all that was in use
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(Value):
     name: str
     bytes: int
     detail: str
@@ -33,8 +33,7 @@ class Part:
         return f"{name}: {words.size(self.bytes)}" + (f" ({self.detail})" if self.detail else "")
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(Value):
     id: str
     title: str
     parts: tuple[Part, ...]

@@ -1,11 +1,11 @@
 """Markdown of a bounded length, for an assistant or a colleague who has not seen the notebook."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.model import Place
 from jupyter_tfwatch.record.holdings import Column
+from jupyter_tfwatch.record.value import Value
 from jupyter_tfwatch.report import excerpts, remedies, sections
 from jupyter_tfwatch.report.background import Measured
 from jupyter_tfwatch.report.document import Document
@@ -29,8 +29,7 @@ _REQUEST = (
 )
 
 
-@dataclass(frozen=True)
-class _Part:
+class _Part(Value):
     title: str
     items: list[str]  # in Markdown, the most important first
     share_words: int

@@ -1,18 +1,16 @@
 """What the charts show: points, a limit and marks. svg.py draws them."""
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.diagnose.causes import CAUSES
 from jupyter_tfwatch.diagnose.evidence.facts import Facts
 from jupyter_tfwatch.diagnose.rules import gpu_state
 from jupyter_tfwatch.record.schema import Cell, Epoch, Gap
+from jupyter_tfwatch.record.value import Value
 
 _RECENT_S = 10.0
 _MOST_POINTS = 150
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(Value):
     resource: str  # ram, gpu, threads
     span: str  # run, recent, cell
     start: float

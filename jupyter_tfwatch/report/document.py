@@ -2,7 +2,6 @@
 
 import dataclasses
 import subprocess
-from dataclasses import dataclass
 from typing import Any
 
 from jupyter_tfwatch.diagnose import words
@@ -23,6 +22,7 @@ from jupyter_tfwatch.record import secrets
 from jupyter_tfwatch.record.experiments import Experiment
 from jupyter_tfwatch.record.gpus import GpuChoice
 from jupyter_tfwatch.record.schema import Environment, Gpu
+from jupyter_tfwatch.record.value import Value
 from jupyter_tfwatch.report import background, bars, charts, listing, rescued
 from jupyter_tfwatch.report.background import Background
 from jupyter_tfwatch.report.bars import Bar
@@ -34,8 +34,7 @@ _OUTPUT_LINES = 40
 _LONGEST_OUTPUT_LINE = 500
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Value):
     id: str
     verdict: Verdict
     kind: str

@@ -2,10 +2,10 @@
 
 import difflib
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.model import Edit, Effect, Place, Remedy
+from jupyter_tfwatch.record.value import Value
 
 _EFFECTS = {
     Effect.CORRECTS: "This corrects a likely mistake, so check that it is what you meant.",
@@ -15,8 +15,7 @@ _MISTAKE_IN_WORDS = "The code likely has a mistake, and mending it changes the r
 _VERBS = {"insert": "add", "delete": "remove", "replace": "replace"}
 
 
-@dataclass(frozen=True)
-class Hunk:
+class Hunk(Value):
     """Changed lines that lie together."""
 
     caption: str
@@ -28,8 +27,7 @@ class Hunk:
         return [*(f"- {each}" for each in self.removed), *(f"+ {each}" for each in self.added)]
 
 
-@dataclass(frozen=True)
-class Shown:
+class Shown(Value):
     title: str
     effect: str | None
     hunks: tuple[Hunk, ...]

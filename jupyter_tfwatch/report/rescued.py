@@ -1,13 +1,14 @@
 """What a report says of the kernel's variables: which were saved, or how to save them next time."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.evidence import since_save
 from jupyter_tfwatch.diagnose.evidence.facts import Facts
 from jupyter_tfwatch.record.saves import Save, Saved, Unsaved
+from jupyter_tfwatch.record.value import Value
 
 UNVERIFIED = (
     "These values are unverified: what crashed the kernel may have damaged them first. "
@@ -21,8 +22,7 @@ _MADE_LATER = "the code that makes it ran after the save"
 _MOST_NAMES, _MOST_NAMES_AT_A_GLANCE = 20, 6
 
 
-@dataclass(frozen=True)
-class Rescued:
+class Rescued(Value):
     summary: str
     notes: tuple[str, ...] = ()
     save: Save | None = None

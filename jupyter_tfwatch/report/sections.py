@@ -5,12 +5,12 @@ A new section is a line in `of`. A new kind of section is also a class here, a c
 """
 
 import re
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.evidence import delegated_work
 from jupyter_tfwatch.diagnose.model import Place
 from jupyter_tfwatch.record import secrets
+from jupyter_tfwatch.record.value import Value
 from jupyter_tfwatch.report.bars import Bar
 from jupyter_tfwatch.report.charts import Chart
 from jupyter_tfwatch.report.document import Document
@@ -31,8 +31,7 @@ _HIDDEN_EDITS = (
 )
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Value):
     """A description, perhaps of a place in the code."""
 
     text: str
@@ -44,14 +43,12 @@ class Line:
         return self.place.source if self.place else self.code
 
 
-@dataclass(frozen=True)
-class Where:
+class Where(Value):
     id: str
     lines: tuple[Line, ...]
 
 
-@dataclass(frozen=True)
-class Why:
+class Why(Value):
     id: str
     title: str
     text: str
@@ -62,16 +59,14 @@ class Why:
         return f"{self.title} ({self.basis})"
 
 
-@dataclass(frozen=True)
-class Remedies:
+class Remedies(Value):
     id: str
     title: str
     items: tuple[Shown, ...]
     note: str | None
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(Value):
     """In the items, `backticks` mark code."""
 
     id: str
@@ -79,34 +74,29 @@ class Bullets:
     items: tuple[str, ...]
 
 
-@dataclass(frozen=True)
 class Restorable(Bullets):
     """The panel has a button in place of the command."""
 
     rescued: Rescued
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(Value):
     """The panel's button that watches every kernel."""
 
     id: str
 
 
-@dataclass(frozen=True)
-class Holders:
+class Holders(Value):
     id: str
     bar: Bar
 
 
-@dataclass(frozen=True)
-class Charts:
+class Charts(Value):
     id: str
     charts: tuple[Chart, ...]
 
 
-@dataclass(frozen=True)
-class Stack:
+class Stack(Value):
     """`printed` is for the writers, which cannot scroll and so leave some of it out."""
 
     id: str
@@ -116,15 +106,13 @@ class Stack:
     open: bool
 
 
-@dataclass(frozen=True)
-class Cells:
+class Cells(Value):
     id: str
     title: str
     places: tuple[Place, ...]
 
 
-@dataclass(frozen=True)
-class Preformatted:
+class Preformatted(Value):
     """`printed` is as in `Stack`. A placeholder says that there was nothing to show."""
 
     id: str
@@ -135,8 +123,7 @@ class Preformatted:
     is_placeholder: bool = False
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(Value):
     """Text that the writers print as it is."""
 
     text: str

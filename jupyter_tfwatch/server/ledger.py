@@ -14,6 +14,7 @@ from jupyter_tfwatch.probes import exit as exit_probe
 from jupyter_tfwatch.record import entries, paths, secrets, writer
 from jupyter_tfwatch.record.schema import Cell, Closing, Exit, Header, Job
 from jupyter_tfwatch.record.starts import Culling, Start
+from jupyter_tfwatch.record.value import Value
 from jupyter_tfwatch.server.startup import inspection
 from jupyter_tfwatch.server.startup.inspection import Request
 from jupyter_tfwatch.store import marks, retention
@@ -23,8 +24,7 @@ _STILL_FOR_NS = 5e9
 _LONGEST_MESSAGE = 500
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(Value):
     """A kernel as the server knew it at one moment."""
 
     t: float
@@ -51,16 +51,14 @@ class Launch:
         return self.inside_run or self.outside_run
 
 
-@dataclass(frozen=True)
-class Unanswered:
+class Unanswered(Value):
     """A young process that died before the server saw it answer."""
 
     request: Request
     announced: bool  # it had said "starting"
 
 
-@dataclass(frozen=True)
-class FailedStart:
+class FailedStart(Value):
     run_id: str
     end: Exit
     start: Start

@@ -7,16 +7,15 @@ Where Jupyter is not as expected, tfwatch does without that one feature, and tel
 import contextlib
 import functools
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from jupyter_tfwatch.kernel.hooking import assumptions
 from jupyter_tfwatch.record import errors
 from jupyter_tfwatch.record.schema import HookError
+from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True)
-class Events:
+class Events(Value):
     loss: str  # what tfwatch cannot do without them
     name: str
 
@@ -25,8 +24,7 @@ KERNEL_EVENTS = Events("reporting a kernel that could not be launched", "kernel_
 CONTENTS_EVENTS = Events("following a renamed or deleted notebook", "contents_service/v1")
 
 
-@dataclass(frozen=True)
-class Method:
+class Method(Value):
     loss: str  # what tfwatch cannot do without it
     names: tuple[str, ...]  # of several, the first that its class calls
     first_parameter: str | None = None
@@ -51,8 +49,7 @@ LAUNCH = Method(
 PROVISION = Method("keeping a failed start's output", ("launch_kernel",), "cmd")
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Value):
     first: Any  # the value of the method's `first_parameter`
     options: dict[str, Any]  # the keyword arguments, which a hook may change
 

@@ -6,7 +6,6 @@ import os
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from jupyter_tfwatch.record import entries, errors, paths, sharing, writer
 from jupyter_tfwatch.record.schema import Closing, Exit
@@ -22,7 +21,6 @@ _MEGABYTE = 1e6
 _EMPTY = re.compile(rb"\Z")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class StoredRun(Value):
     id: str
     changed: float

@@ -5,7 +5,6 @@ import os
 import re
 import time
 from collections import Counter
-from dataclasses import dataclass
 
 from jupyter_tfwatch.record import paths
 from jupyter_tfwatch.record.saves import Save
@@ -17,7 +16,6 @@ CONTENTS = "contents.jsonl"  # locked for as long as a saver lives
 _OWN_FILE = re.compile(rf"\d+\.(pickle|data)|{re.escape(CONTENTS)}")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class StoredSave(Value):
     id: str
     changed: float

@@ -1,6 +1,6 @@
 """Whether to pause for another save: there must be new work, and a reason to fear for it."""
 
-from dataclasses import dataclass
+from jupyter_tfwatch.record.value import Value
 
 _MIB = 2**20
 _WORK_PER_PAUSE = 5
@@ -11,8 +11,7 @@ _LEAST_FALL_BYTES, _FALLEN_TO = 16 * _MIB, 2 / 3
 _LEAST_ROOM_BYTES, _LEAST_ROOM_SHARE = 16 * _MIB, 0.005  # with less, a copy could save nothing
 
 
-@dataclass(frozen=True)
-class Moment:
+class Moment(Value):
     t: float  # monotonic
     cpu_s: float
     cell: int  # 0 between cells

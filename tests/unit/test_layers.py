@@ -96,6 +96,7 @@ def test_the_record_needs_only_the_standard_library():
     assert {name.split(".")[0] for _, name in imports("record")} <= {
         *sys.stdlib_module_names,
         "jupyter_tfwatch",
+        "typing_extensions",  # only mypy imports it
     }
 
 

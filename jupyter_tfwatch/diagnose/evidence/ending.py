@@ -1,6 +1,6 @@
 """How a process ended, from its witnesses."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jupyter_tfwatch.diagnose import thresholds
 from jupyter_tfwatch.diagnose.evidence import exit_codes, oom_counter, windows_endings
@@ -18,12 +18,12 @@ from jupyter_tfwatch.record.schema import (
     Sample,
     SelfSignal,
 )
+from jupyter_tfwatch.record.value import Value
 
 SEEN_FROM_OUTSIDE = ("outside", "command", "log")
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(Value):
     t: float
     code: int | None = None
     signal: str | None = None

@@ -1,7 +1,8 @@
 """What an exit status means, in each of the ways that it gets printed."""
 
 import re
-from dataclasses import dataclass
+
+from jupyter_tfwatch.record.value import Value
 
 # Linux's numbers. macOS differs at 7 and 10, which are left to the signal's printed name.
 SIGNALS = {
@@ -80,8 +81,7 @@ _PBS = {
 SLURM_OUT_OF_MEMORY = 125
 
 
-@dataclass(frozen=True)
-class Meaning:
+class Meaning(Value):
     explanation: str
     signal: str | None = None
     cause: str | None = None

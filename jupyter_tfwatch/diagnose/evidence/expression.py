@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from jupyter_tfwatch.diagnose import model, thresholds, words
@@ -12,14 +12,14 @@ from jupyter_tfwatch.diagnose.model import Place
 from jupyter_tfwatch.diagnose.source import syntax, tree
 from jupyter_tfwatch.record.holdings import Call, Calls, Form, Holdings, Operand
 from jupyter_tfwatch.record.schema import Stack
+from jupyter_tfwatch.record.value import Value
 
 _WORK = (ast.Call, ast.BinOp, ast.Compare, ast.Subscript, *tree.COMPREHENSIONS)
 _BINDING_TOOLS = ("nanobind:", "pybind11")
 _NOT_DATA = ("number", "text", "function", "ignored", "unknown")
 
 
-@dataclass(frozen=True)
-class Given:
+class Given(Value):
     """An operand, under the user's own name for it."""
 
     node: ast.expr

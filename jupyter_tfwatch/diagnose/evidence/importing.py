@@ -4,7 +4,6 @@ import ast
 import itertools
 import re
 import shlex
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.evidence.facts import Facts
@@ -19,14 +18,14 @@ from jupyter_tfwatch.record.libraries import (
     Replacements,
 )
 from jupyter_tfwatch.record.schema import Capture, Environment
+from jupyter_tfwatch.record.value import Value
 
 _IMPORT_SYSTEM = "<frozen importlib._bootstrap"
 _EXTENSION = re.compile(r"\.(cpython-[\w-]+|abi3)\.so$")
 _LIBRARY = re.compile(r"\.so(\.[\d.]+)?$")
 
 
-@dataclass(frozen=True)
-class Import:
+class Import(Value):
     native: tuple[CodeFile, ...]  # of packages or the user, above the interpreter; innermost first
     chain: tuple[Distribution, ...]  # from the one that crashed, out to the one that the user named
     own_extension: CodeFile | None  # what crashed was built by the user, and is not installed

@@ -4,7 +4,6 @@ import ast
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.evidence import shapes
@@ -12,6 +11,7 @@ from jupyter_tfwatch.diagnose.evidence.expression import Expression
 from jupyter_tfwatch.diagnose.evidence.memory import MemoryFacts
 from jupyter_tfwatch.diagnose.source import syntax, tree
 from jupyter_tfwatch.record.schema import Sample, Stack
+from jupyter_tfwatch.record.value import Value
 
 _CHOICES: dict[str | None, Callable[[int, int], int]] = {
     "itertools:combinations": math.comb,
@@ -20,8 +20,7 @@ _CHOICES: dict[str | None, Callable[[int, int], int]] = {
 _MOST_CHOSEN = 20  # beyond that, the count is too long to print
 
 
-@dataclass(frozen=True)
-class RunningLoop:
+class RunningLoop(Value):
     node: tree.Loop
     inside: Expression  # what was running in it
     samples: list[Sample]  # taken while it ran

@@ -3,7 +3,6 @@
 import ast
 import itertools
 import re
-from dataclasses import dataclass
 from functools import cached_property
 
 from jupyter_tfwatch.diagnose import thresholds
@@ -14,12 +13,12 @@ from jupyter_tfwatch.diagnose.model import Held, Place
 from jupyter_tfwatch.diagnose.source import syntax, tree
 from jupyter_tfwatch.record.holdings import Form
 from jupyter_tfwatch.record.schema import Sample
+from jupyter_tfwatch.record.value import Value
 
 _OWN_ALLOCATORS = {"pyarrow", "polars", "duckdb", "_duckdb"}
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Value):
     """Memory that was asked for at once."""
 
     bytes: int

@@ -9,17 +9,16 @@ import bisect
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds
 from jupyter_tfwatch.diagnose.evidence.facts import Facts
 from jupyter_tfwatch.diagnose.model import Place
 from jupyter_tfwatch.diagnose.source import tree
 from jupyter_tfwatch.record.schema import Frame, Sample, Stack
+from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True)
-class Start:
+class Start(Value):
     """Of a top-level statement, in compiled line numbers."""
 
     first_line: int
@@ -27,8 +26,7 @@ class Start:
     sample: Sample
 
 
-@dataclass(frozen=True)
-class Rise:
+class Rise(Value):
     place: Place
     last_line: int | None
     bytes: int

@@ -2,19 +2,18 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose.evidence import places
 from jupyter_tfwatch.diagnose.evidence.facts import Facts
 from jupyter_tfwatch.diagnose.source import scopes, tree
 from jupyter_tfwatch.record.saves import SaveBegan
 from jupyter_tfwatch.record.schema import Cell
+from jupyter_tfwatch.record.value import Value
 
 FRESH_S = 10.0
 
 
-@dataclass(frozen=True)
-class Since:
+class Since(Value):
     assigned: tuple[str, ...] = ()
     used: tuple[str, ...] = ()  # a call or an assignment to a part may have changed them
 

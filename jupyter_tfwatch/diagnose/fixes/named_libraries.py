@@ -1,16 +1,15 @@
 """Fixes for a native library that a fatal line names, where it is known how that is installed."""
 
 import re
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose.evidence import importing
 from jupyter_tfwatch.diagnose.evidence.facts import Facts
 from jupyter_tfwatch.diagnose.model import Advice, Finding, Remedy
 from jupyter_tfwatch.diagnose.signatures import TABLE
+from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True)
-class _Known:
+class _Known(Value):
     pattern: str
     title: str  # {command} stands for the command, and {0}, {1} for the pattern's groups
     command: str | None = None  # {python} stands for the interpreter

@@ -5,20 +5,19 @@ receiver, and `{argument}` its only argument. `{fit:N}` is how many things of N 
 on at once, and `{fit:values}` how many copies of the largest operand.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from jupyter_tfwatch.diagnose.model import Effect, Mechanism
+from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True)
-class SetKeyword:
+class SetKeyword(Value):
     name: str
     value: str
     # With more arguments by position than this, one of them may be that very setting.
     most_arguments: int = field(default=1, kw_only=True)
 
 
-@dataclass(frozen=True)
 class MakeSparse(SetKeyword):
     """The result becomes a sparse matrix, so its uses must be among these functions."""
 
@@ -33,57 +32,49 @@ class Reduce(SetKeyword):
     """The results lose their last rows or columns, so nothing may pick those."""
 
 
-@dataclass(frozen=True)
-class Swap:
+class Swap(Value):
     """Another expression for the call. It is not made if that would drop an argument."""
 
     code: str
     takers: str = ""  # only if the result goes to nothing but these methods, or `@`
 
 
-@dataclass(frozen=True)
-class Before:
+class Before(Value):
     """A statement to insert."""
 
     code: str
 
 
-@dataclass(frozen=True)
-class Slices:
+class Slices(Value):
     """Each row of the result depends on that row of the first argument alone."""
 
     pairs_with_itself: bool = False  # given one argument, it takes that for the second too
 
 
-@dataclass(frozen=True)
-class UsedColumns:
+class UsedColumns(Value):
     """The keyword that chooses the columns to read."""
 
     name: str
 
 
-@dataclass(frozen=True)
-class Defer:
+class Defer(Value):
     """The call makes a lazy result real, and can wait until after the next step."""
 
 
-@dataclass(frozen=True)
-class StaySparse:
+class StaySparse(Value):
     """The call makes a sparse matrix dense, and can go if its uses are among these functions."""
 
     takers: str
 
 
-@dataclass(frozen=True)
-class WithoutIds:
+class WithoutIds(Value):
     """The first argument is a table, whose columns with very many values can be left out."""
 
 
 Edit = StaySparse | WithoutIds | SetKeyword | Swap | Before | Slices | UsedColumns | Defer
 
 
-@dataclass(frozen=True)
-class Fix:
+class Fix(Value):
     title: str
     effect: Effect
     edit: Edit | None = None
@@ -93,8 +84,7 @@ class Fix:
     since: str | None = None  # the first version of the package that has it
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Value):
     names: str  # `package:function` or `package:Class.method`, with spaces between. `*` is any.
     mechanism: Mechanism
     why: str = ""  # true of the function whenever it needs much memory

@@ -4,7 +4,6 @@ import ast
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.evidence import loops, shapes, trends
@@ -29,8 +28,7 @@ _KEPT_WITH_IT = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Pile(AboutHolder):
+class Pile(AboutHolder, kw_only=True):
     feeder: Feeder | None = None
     maker: ast.expr | None = None  # the comprehension or call that was building it
     turns: int | None = None  # that there would have been in all
@@ -38,8 +36,7 @@ class Pile(AboutHolder):
     feeds_its_own_loop: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class Unseen(Explanation):
+class Unseen(Explanation, kw_only=True):
     loop: RunningLoop | None = None
     is_output: bool = False
     makes_figures: bool = False

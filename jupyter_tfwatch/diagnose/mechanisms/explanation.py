@@ -1,12 +1,10 @@
 """What a mechanism has to say about a memory death."""
 
-from dataclasses import dataclass
-
 from jupyter_tfwatch.diagnose.model import Held, Reason
+from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(Value):
     """Its subclasses carry what their fixes need."""
 
     reason: Reason
@@ -14,6 +12,5 @@ class Explanation:
     evidence: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
-class AboutHolder(Explanation):
+class AboutHolder(Explanation, kw_only=True):
     held: Held

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.evidence import holders
@@ -22,8 +21,7 @@ _WHY = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Graphs(AboutHolder):
+class Graphs(AboutHolder, kw_only=True):
     feeder: Feeder | None
 
 

@@ -4,7 +4,6 @@ import ast
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.evidence.expression import Expression, Given
@@ -26,8 +25,7 @@ _INDEX_BYTES = 8
 Keys = tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Join(Explanation):
+class Join(Explanation, kw_only=True):
     left: Given
     right: Given
     keys: tuple[str, ...]

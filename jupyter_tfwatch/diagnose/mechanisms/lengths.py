@@ -4,11 +4,11 @@ import ast
 import enum
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.evidence.expression import Expression, Given
 from jupyter_tfwatch.diagnose.source import tree
+from jupyter_tfwatch.record.value import Value
 
 
 class Of(enum.Enum):
@@ -19,8 +19,7 @@ class Of(enum.Enum):
     NUMBER = enum.auto()  # in the call, or a setting of the library
 
 
-@dataclass(frozen=True)
-class Length:
+class Length(Value):
     count: int
     of: Of
     text: str  # such as "the 9,000 rows of `X`"

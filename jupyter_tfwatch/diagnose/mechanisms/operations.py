@@ -3,7 +3,7 @@
 import ast
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jupyter_tfwatch.diagnose import knowledge, thresholds, words
 from jupyter_tfwatch.diagnose.evidence import shapes
@@ -19,8 +19,7 @@ from jupyter_tfwatch.diagnose.words import size
 _COLLECTORS = tuple(f"builtins:{each}" for each in ("dict", "list", "set", "sorted", "tuple"))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Operation(Explanation):
+class Operation(Explanation, kw_only=True):
     prediction: Prediction | None = None
     entry: Entry | None = None
 

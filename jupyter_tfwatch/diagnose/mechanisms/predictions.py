@@ -5,7 +5,7 @@ import enum
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.evidence import shapes
@@ -15,6 +15,7 @@ from jupyter_tfwatch.diagnose.mechanisms import lengths
 from jupyter_tfwatch.diagnose.mechanisms.lengths import Length, Of
 from jupyter_tfwatch.diagnose.model import Mechanism
 from jupyter_tfwatch.diagnose.source import syntax, tree
+from jupyter_tfwatch.record.value import Value
 
 _MAKERS = (":zeros", ":ones", ":full", ":fill")
 
@@ -42,8 +43,7 @@ class Kind(enum.Enum):
         return others.get(self.name, Mechanism.EXPANSION)
 
 
-@dataclass(frozen=True)
-class Prediction:
+class Prediction(Value):
     kind: Kind
     shape: shapes.Shape
     dtypes: tuple[str, ...]  # those that the result may have; once it is checked, the one

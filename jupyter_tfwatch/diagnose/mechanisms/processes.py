@@ -1,7 +1,6 @@
 """Memory in other processes under the same limit, and in what workers send back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.evidence.memory import MemoryFacts
@@ -13,14 +12,12 @@ from jupyter_tfwatch.record.schema import Survey
 _POOLS = ("multiprocessing/pool.py", "joblib/parallel.py", "concurrent/futures/")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Neighbour(Explanation):
+class Neighbour(Explanation, kw_only=True):
     notebook: str | None  # how to name it, where it is another notebook's kernel
     program: str | None  # its name, where the kernel can do without it
 
 
-@dataclass(frozen=True, kw_only=True)
-class Workers(Explanation):
+class Workers(Explanation, kw_only=True):
     fitting: int
 
 

@@ -1,7 +1,6 @@
 """Memory that was taken earlier and is still held: the fatal line was only the last straw."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.evidence.memory import MemoryFacts
@@ -15,8 +14,7 @@ from jupyter_tfwatch.record.holdings import FIGURES, OUT, TRACEBACK
 _MOST_NAMED = 3
 
 
-@dataclass(frozen=True, kw_only=True)
-class Retained(AboutHolder):
+class Retained(AboutHolder, kw_only=True):
     others: tuple[Held, ...] = ()
 
 

@@ -10,7 +10,6 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.evidence.memory import MemoryFacts, newly_mapped_bytes
@@ -25,8 +24,7 @@ _KERAS_2 = "engine/training.py"
 _SOURCES = ("Dataset", "dataset_from_directory", "from_tensor_slices", "from_generator")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Buffers(Explanation):
+class Buffers(Explanation, kw_only=True):
     shuffle: ast.Call | None = None
     cache: ast.Call | None = None
     batch: training.Batch | None = None  # where it may as well have been that

@@ -4,7 +4,6 @@ import ast
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import knowledge, thresholds, words
 from jupyter_tfwatch.diagnose.evidence import shapes
@@ -35,15 +34,13 @@ _BATCH_SETTINGS = ("batch_size", "per_device_train_batch_size", "per_device_eval
 FLOAT_BYTES = 4
 
 
-@dataclass(frozen=True, kw_only=True)
-class Batch(Explanation):
+class Batch(Explanation, kw_only=True):
     count: int
     setting: ast.expr | None  # the code that chose the count
     call: Expression | None  # the user's own call of the model
 
 
-@dataclass(frozen=True, kw_only=True)
-class Weights(Explanation):
+class Weights(Explanation, kw_only=True):
     layer: Layer | None
 
 

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.causes import headline
@@ -14,13 +13,13 @@ from jupyter_tfwatch.diagnose.source import syntax
 from jupyter_tfwatch.record import derived
 from jupyter_tfwatch.record.derived import Bound
 from jupyter_tfwatch.record.schema import Bucket, StackGroup, Threads
+from jupyter_tfwatch.record.value import Value
 
 CAUSE = "thread-limit"
 _STACK_MIB = 8  # of address space, for each thread
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Value):
     """The stack that many threads shared."""
 
     group: StackGroup

@@ -1,9 +1,9 @@
 """What the table knows about one kind of line."""
 
 import enum
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose.model import Weight
+from jupyter_tfwatch.record.value import Value
 
 
 class Role(enum.Enum):
@@ -14,8 +14,7 @@ class Role(enum.Enum):
     HINT = "harmless unless a kill follows"
 
 
-@dataclass(frozen=True)
-class Signature:
+class Signature(Value):
     id: str
     cause: str
     role: Role

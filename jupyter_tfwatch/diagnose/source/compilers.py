@@ -3,12 +3,12 @@
 import ast
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose.source import scopes, tree
 from jupyter_tfwatch.diagnose.source.editing import Change
 from jupyter_tfwatch.diagnose.source.program import Program
 from jupyter_tfwatch.diagnose.source.tree import Unit
+from jupyter_tfwatch.record.value import Value
 
 _JIT = ("jit", "njit", "vectorize", "guvectorize")
 # Cython is not Python, so no syntax tree holds it.
@@ -17,8 +17,7 @@ _CYTHON_FUNCTION = re.compile(r"(?m)^c?p?def [^(\n=]{0,80}?(\w+) *\(")
 _UNCHECKED = re.compile(r"(boundscheck *[(=] *)False(\)?)")
 
 
-@dataclass(frozen=True)
-class Jitted:
+class Jitted(Value):
     name: str  # by which it is called
     function: ast.FunctionDef
     compiler: ast.expr  # the decorator, or the call that holds the options

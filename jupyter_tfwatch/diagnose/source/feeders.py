@@ -1,19 +1,18 @@
 """Find the statement that feeds a holder. The sampled line is only the busiest one."""
 
 import ast
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import words
 from jupyter_tfwatch.diagnose.model import Held
 from jupyter_tfwatch.diagnose.source import tree
 from jupyter_tfwatch.diagnose.source.program import Program
 from jupyter_tfwatch.diagnose.source.tree import Unit
+from jupyter_tfwatch.record.value import Value
 
 _GROWING_METHODS = ("append", "appendleft", "extend", "add", "update", "insert", "setdefault")
 
 
-@dataclass(frozen=True)
-class Feeder:
+class Feeder(Value):
     unit: Unit
     statement: ast.stmt
     adds: bool  # to what is there; otherwise it assigns the whole

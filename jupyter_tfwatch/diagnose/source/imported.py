@@ -3,11 +3,11 @@
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose.source import scopes, settings, syntax, tree
 from jupyter_tfwatch.diagnose.source.tree import Unit
 from jupyter_tfwatch.record.imports import ImportStep
+from jupyter_tfwatch.record.value import Value
 
 _RUN_THEIR_CELL = ("%%time", "%%capture", "%%prun", "%%tfwatch")
 _PREPARING_NAMES = ("environ", "putenv", "load_dotenv", "chdir", "addsitedir")
@@ -15,8 +15,7 @@ _PREPARING_NAMES = ("environ", "putenv", "load_dotenv", "chdir", "addsitedir")
 _PREPARING_MAGIC = re.compile(r"!|%((set_|dot)?env|cd|pushd|run|pip|uv|conda|(micro)?mamba)\b")
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(Value):
     step: ImportStep
     level: int  # the dots of a relative import
     line: int

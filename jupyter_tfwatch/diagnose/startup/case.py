@@ -1,7 +1,6 @@
 """A failed start as the reasons see it, and the commands that mend one."""
 
 import shlex
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import installers, words
 from jupyter_tfwatch.diagnose.installers import command as command
@@ -9,10 +8,10 @@ from jupyter_tfwatch.diagnose.model import Remedy
 from jupyter_tfwatch.diagnose.startup.printed import Printed, Source
 from jupyter_tfwatch.record import modules
 from jupyter_tfwatch.record.starts import Start, TriedStart
+from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True)
-class Reason:
+class Reason(Value):
     clause: str
     fixes: tuple[Remedy | str, ...]
     grounds: tuple[str, ...] = ()
@@ -24,8 +23,7 @@ def to_run(opening: str, line: str, ending: str = ".") -> Remedy:
     return Remedy(f"{opening}: `{line}`{ending}", command=line)
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(Value):
     printed: Printed
     start: Start  # blank for a log
     cwd: str = ""

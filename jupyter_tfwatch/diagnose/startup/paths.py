@@ -1,11 +1,11 @@
 """Paths as text. They may be another system's, and no disk is asked about them."""
 
 import re
-from dataclasses import dataclass
+
+from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True)
-class Path:
+class Path(Value):
     text: str
 
     def __str__(self) -> str:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.startup.paths import Path
 from jupyter_tfwatch.record import secrets
+from jupyter_tfwatch.record.value import Value
 
 _FRAME = re.compile(r'File "([^"\n]{1,500})", line (\d{1,9})')
 _ERROR = re.compile(
@@ -36,8 +36,7 @@ _STANDARD_FOLDER = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Value):
     """A file that the failure passed through."""
 
     file: str
@@ -67,8 +66,7 @@ class Source:
         return not (self.library or self.is_standard)
 
 
-@dataclass(frozen=True)
-class Printed:
+class Printed(Value):
     text: str
     frames: tuple[Source, ...]  # of the last traceback, outermost first
     earlier_frames: tuple[Source, ...]

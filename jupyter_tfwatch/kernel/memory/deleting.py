@@ -3,21 +3,20 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from jupyter_tfwatch.holders.finding import SMALLEST_BYTES, is_users_name
 from jupyter_tfwatch.holders.sizing import Residence
 from jupyter_tfwatch.kernel.memory.objects import LiveHeap
 from jupyter_tfwatch.kernel.memory.references import Graph
+from jupyter_tfwatch.record.value import Value
 
 _BUDGET_S = 3.0
 _NODES_OF_THE_HOLDER, _NODES_OF_A_VARIABLE, _NODES_OF_THE_HIDDEN = 20_000, 2000, 5000
 _NOTABLE_SHARE = 0.05
 
 
-@dataclass(frozen=True)
-class Deletion:
+class Deletion(Value):
     names: tuple[str, ...]  # the holder's own variable first
     needs_free: bool  # what `%tfwatch free` releases refers to it too
     needs_collection: bool  # it is in a cycle of references

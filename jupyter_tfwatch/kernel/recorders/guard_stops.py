@@ -1,14 +1,13 @@
 """Where the guard stopped a cell, noted at that moment: a library may catch the error."""
 
-from dataclasses import dataclass
 from types import FrameType
 
 from jupyter_tfwatch.cpython import stack
 from jupyter_tfwatch.record.schema import Frame, Sample
+from jupyter_tfwatch.record.value import Value
 
 
-@dataclass(frozen=True)
-class Stop:
+class Stop(Value):
     text: str  # the error, as a traceback would end
     frames: tuple[Frame, ...]
     sample: Sample

@@ -11,9 +11,9 @@ import functools
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from jupyter_tfwatch.record.value import Value
 from jupyter_tfwatch.rescue import notes, rebuild
 from jupyter_tfwatch.rescue.kinds import code
 from jupyter_tfwatch.rescue.kinds.pieces import PROTOCOL, Reduced
@@ -25,8 +25,7 @@ _CONTAINERS = (collections.OrderedDict, collections.deque, dict, list)
 _CHAINING = ("__cause__", "__context__", "__suppress_context__")
 
 
-@dataclass(frozen=True)
-class _Habits:
+class _Habits(Value):
     """How a class is pickled."""
 
     methods: tuple[Any, ...]  # that it has instead of `object`'s

@@ -9,10 +9,10 @@ import pickle
 import re
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
+from jupyter_tfwatch.record.value import Value
 from jupyter_tfwatch.rescue import notes
 
 # Such a call may seed every library's generator, and others besides.
@@ -24,8 +24,7 @@ _restored: dict[str, str] = {}  # with the module that each came with; this kern
 _of_this_restore: dict[str, bytes] = {}
 
 
-@dataclass(frozen=True)
-class _Setting:
+class _Setting(Value):
     module: str
     set_by: str  # a pattern of what a cell calls or assigns to, with the module's full name
     read: Callable[[Any], object]

@@ -8,12 +8,12 @@ import shutil
 import subprocess
 import urllib.parse
 import urllib.request
-from dataclasses import dataclass
 
 import psutil
 
 from jupyter_tfwatch.diagnose.installers import command, install_trusted
 from jupyter_tfwatch.record import errors, modules
+from jupyter_tfwatch.record.value import Value
 from jupyter_tfwatch.server.startup import inspection
 
 UNKNOWN_SOURCE = "PATH/TO/TFWATCH"
@@ -25,8 +25,7 @@ _QUESTION = (
 )
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(Value):
     python: str
     has_tfwatch: bool
     is_supported: bool

@@ -8,7 +8,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from jupyter_tfwatch.probes import spare_names
 from jupyter_tfwatch.probes.packages import requirements, undefined_symbols
@@ -16,6 +16,7 @@ from jupyter_tfwatch.record import errors
 from jupyter_tfwatch.record.libraries import Unmet
 from jupyter_tfwatch.record.modules import is_needed, runs_ipykernel
 from jupyter_tfwatch.record.starts import KernelPackage, Program, Start, StartupFile
+from jupyter_tfwatch.record.value import Value
 
 # Jupyter puts its own interpreter in the place of these.
 _SERVERS_PYTHON = ("python", "python3", f"python3.{sys.version_info.minor}")
@@ -28,8 +29,7 @@ _MOST_FILES = 30
 _LONGEST_FILE = 200_000
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Value):
     """What the server was asked to start."""
 
     kernel_name: str

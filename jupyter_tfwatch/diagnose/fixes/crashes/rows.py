@@ -1,17 +1,16 @@
 """A row of the table of crashes: the facts that identify a reason, and what to say of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose.fixes.crashes.crash import Crash
 from jupyter_tfwatch.diagnose.model import Remedy
+from jupyter_tfwatch.record.value import Value
 
 # The causes as which a wild read or write can show.
 MEMORY_FAULTS = ("segfault", "heap-corruption")
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Value):
     why: str | None  # the reason, as a sentence
     fixes: tuple[Remedy | str, ...]  # the first must be enough
     evidence: tuple[str, ...] = ()
@@ -21,8 +20,7 @@ class Answer:
     is_circumstantial: bool = False  # true of the environment, but nothing ties it to this crash
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Value):
     id: str
     causes: tuple[str, ...]  # it is asked only about these
     explain: Callable[[Crash], Answer | None]

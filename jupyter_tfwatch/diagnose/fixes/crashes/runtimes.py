@@ -1,13 +1,13 @@
 """Runtimes that were loaded twice. Healthy wheels do that too, so it takes more to blame one."""
 
 import re
-from dataclasses import dataclass
 
 from jupyter_tfwatch.diagnose import thresholds, words
 from jupyter_tfwatch.diagnose.evidence import importing
 from jupyter_tfwatch.diagnose.evidence.facts import Facts
 from jupyter_tfwatch.diagnose.signatures import TABLE
 from jupyter_tfwatch.record.libraries import CodeFile
+from jupyter_tfwatch.record.value import Value
 
 _SAID_BY = {"two-openmp": "OpenMP", "two-protobufs": "protobuf", "hdf5-version": "HDF5"}
 _COMPLAINTS = {
@@ -16,8 +16,7 @@ _COMPLAINTS = {
 }
 
 
-@dataclass(frozen=True)
-class Twice:
+class Twice(Value):
     runtime: str
     copies: tuple[CodeFile, ...]
 
