@@ -186,6 +186,12 @@ class Facts:
             return None
         return delegated_work.crashed_worker(self.record, self.workers_lost_since)
 
+    @cached_property
+    def crashed_thread(self) -> tuple[Place, ...]:
+        """Its own frames, whether or not any is the user's. Empty for a thread of native code."""
+        capture, dump = self.record.last(Capture), self.end.dump
+        return self.places.of(capture.faulting if capture else dump.current if dump else ())
+
     @property
     def stack_is_exact(self) -> bool:
         return self._exact_frames is not None

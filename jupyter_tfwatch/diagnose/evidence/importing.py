@@ -52,12 +52,24 @@ def replacements(facts: Facts) -> tuple[Replaced, ...]:
     return tuple(Replaced(0, name, loaded.get(name, "?"), on_disk[name]) for name in on_disk)
 
 
+def _packages_above(facts: Facts, stack: tuple[Place, ...]) -> list[str]:
+    """One for each file between the crash and the user's innermost line, innermost first."""
+    installed = {words.slashed(each.path): each for each in libraries_of(facts).files}
+    above = itertools.takewhile(lambda each: not each.users, stack)
+    files = [*native_files(facts), *(installed[e.file] for e in above if e.file in installed)]
+    return [each.packages[0] for each in files if each.packages]
+
+
 def packages_at_work(facts: Facts) -> list[str]:
     """Those whose code lies between the user's innermost line and the crash, innermost first."""
-    installed = {words.slashed(each.path): each for each in libraries_of(facts).files}
-    above = itertools.takewhile(lambda each: not each.users, _stack(facts))
-    files = [*native_files(facts), *(installed[e.file] for e in above if e.file in installed)]
-    return list(dict.fromkeys(each.packages[0] for each in files if each.packages))
+    return list(dict.fromkeys(_packages_above(facts, _stack(facts))))
+
+
+def package_called(facts: Facts) -> str | None:
+    """By the user's innermost line, in the thread that crashed."""
+    if not any(each.users for each in facts.crashed_thread):
+        return None
+    return next(reversed(_packages_above(facts, facts.crashed_thread)), None)
 
 
 def packages_around(facts: Facts) -> list[str]:
@@ -96,10 +108,10 @@ def native_files(facts: Facts) -> list[CodeFile]:
 
 def _stack(facts: Facts) -> tuple[Place, ...]:
     """Imports nest so deeply that the user's line may be cut off, and then `facts` has none."""
-    capture, dump = facts.record.last(Capture), facts.end.dump
-    if capture:
-        return facts.places.of(capture.faulting or capture.cell_thread)
-    return facts.places.of(dump.current) if dump else ()
+    capture = facts.record.last(Capture)
+    if capture and not capture.faulting:  # a native thread, which the import may have started
+        return facts.places.of(capture.cell_thread)
+    return facts.crashed_thread
 
 
 def statement_at(facts: Facts, place: Place | None) -> str | None:

@@ -47,6 +47,12 @@ def test_a_ctypes_call_that_was_given_no_memory_wrote_none():
     assert row_for([loading + "libc.malloc_trim(0)", "f()"], PYTHON) is None
 
 
+def test_a_module_of_pythons_own_is_not_taken_for_the_users_cython():
+    cells, name = ["import pyximport", "f()"], "_json.cpython-312-x86_64-linux-gnu.so"
+    assert row_for(cells, f"build/{name}") == "cython-indices"
+    assert row_for(cells, f"python3.12/lib-dynload/{name}") is None
+
+
 def test_a_second_application_is_not_blamed_where_qt_gave_another_reason():
     twice, library = [APPLICATION, APPLICATION, "f()"], "libQt5Core.so.5"
     assert row_for(twice, library, "SIGABRT") == "qt-second-application"

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 
+from jupyter_tfwatch.diagnose.evidence import importing
 from jupyter_tfwatch.diagnose.evidence.facts import Facts
 from jupyter_tfwatch.diagnose.fixes import printed_lines
 from jupyter_tfwatch.diagnose.fixes.crashes import messages, releases, table
@@ -48,7 +49,7 @@ def _for_its_signature(facts: Facts, finding: Finding) -> Advice | None:
 
 def _caller(crash: Crash) -> str | None:
     """The package that the user's line called, where the crash came in another."""
-    name, native = releases.package_called(crash.facts), crash.native
+    name, native = importing.package_called(crash.facts), crash.native
     if name and native and native.package and native.package != name:
         return releases.named(crash.facts, name)
     return None

@@ -1,6 +1,7 @@
 """The user's own functions, compiled by Numba or Cython so that no index is checked."""
 
 import ast
+import re
 from collections.abc import Iterable
 
 from jupyter_tfwatch.diagnose import thresholds, words
@@ -13,6 +14,7 @@ from jupyter_tfwatch.diagnose.source.editing import CannotEdit, Change
 from jupyter_tfwatch.diagnose.source.tree import Unit
 
 _MOST_NAMED = 3
+_INSTALLED = re.compile(r"-packages/|/lib-dynload/")  # the second has Python's own modules
 _OLDER = "A write past the end of an array does its damage quietly, and a later line finds it."
 _FOR_ALL = (
     "set the environment variable NUMBA_BOUNDSCHECK=1 before Numba is imported (code that "
@@ -129,13 +131,14 @@ def _cython_elsewhere(crash: Crash) -> Answer | None:
     """An extension that the user built, and so can build again."""
     if not crash.native or crash.native.package or ".cpython-" not in crash.library:
         return None
-    is_installed = any("-packages/" in e.path for e in crash.frames if crash.library in e.path)
+    if any(_INSTALLED.search(each.path) for each in crash.frames if crash.library in each.path):
+        return None
     in_cython = any("__pyx_" in each.symbol for each in crash.frames)
     in_cython |= any(each.form.type == "cython_function_or_method" for each in crash.operands)
     in_cython |= settings.uses(crash.code, "pyximport", "cythonize")
     in_cython |= settings.has_magic(crash.code, "cythonize")
     in_cython |= settings.has_string(crash.code, r"(?s).*\bcythonize\b.*")  # in a command
-    if is_installed or not in_cython:
+    if not in_cython:
         return None
     module = crash.library.partition(".")[0]
     fix = (

@@ -14,7 +14,7 @@ from jupyter_tfwatch.diagnose.source import editing, syntax, tree
 from jupyter_tfwatch.diagnose.source.editing import CannotEdit
 from jupyter_tfwatch.record.crashes import Surroundings
 from jupyter_tfwatch.record.holdings import Calls, Operand
-from jupyter_tfwatch.record.schema import Capture, Cell, Environment, Modules
+from jupyter_tfwatch.record.schema import Cell, Environment, Modules
 
 _ALLOCATOR = re.compile(
     r"(?:__libc_)?(?:(?:m|c|re)alloc|c?free)$|_?Py(?:Object|Mem)_\w*(?:lloc|Free)"
@@ -28,6 +28,7 @@ class Crash:
             self.cause = "segfault"  # x86 gives either signal for a wild pointer
         self.native = crashes.native_of(facts)
         self.frames = facts.end.fault.frames if self.native and facts.end.fault else ()
+        self._files = set(map(words.basename, {each.path for each in self.frames}))
         self.surroundings = facts.record.last(Surroundings) or Surroundings(0.0)
 
     @property
@@ -37,13 +38,12 @@ class Crash:
 
     def is_in(self, pattern: str) -> bool:
         """Whether the file of any native frame has a name that begins like this."""
-        return any(re.match(pattern, words.basename(each.path)) for each in self.frames)
+        return any(map(re.compile(pattern).match, self._files))
 
     def was_called_from(self, *parts: str) -> bool:
         """The report's stack lacks a pool's thread once the cell has stopped waiting for it."""
-        capture = self.facts.record.last(Capture)
-        files = [words.slashed(each.file) for each in capture.faulting] if capture else []
-        return self.facts.stack_mentions(*parts) or any(p in file for file in files for p in parts)
+        stack = (*self.facts.stack, *self.facts.crashed_thread)
+        return any(part in (each.file or "") for each in stack for part in parts)
 
     @property
     def is_aftermath(self) -> bool:

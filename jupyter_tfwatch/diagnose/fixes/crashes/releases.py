@@ -1,6 +1,5 @@
 """Another release of a package: what most often ends a crash whose reason is not known."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 
 from jupyter_tfwatch.diagnose import installers, words
@@ -12,7 +11,7 @@ from jupyter_tfwatch.diagnose.rules.crashes import INTERPRETER
 from jupyter_tfwatch.diagnose.source import imported
 from jupyter_tfwatch.record import ownership
 from jupyter_tfwatch.record.libraries import Mismatches, OtherRelease
-from jupyter_tfwatch.record.schema import Capture, Environment
+from jupyter_tfwatch.record.schema import Environment
 
 # Code that imports these can hand any package a bad pointer.
 _UNCHECKED = frozenset({"ctypes", "cffi", "numba", "cython", "Cython", "pyximport", "mmap"})
@@ -26,19 +25,6 @@ def named(facts: Facts, name: str) -> str:
     on_the_stack = {each.name: each.version for each in importing.libraries_of(facts).distributions}
     release = _recorded(facts).get(name)
     return f"{name} {release.version if release else on_the_stack.get(name, '')}".strip()
-
-
-def package_called(facts: Facts) -> str | None:
-    """By the user's innermost line, in the thread that crashed."""
-    capture, dump = facts.record.last(Capture), facts.end.dump
-    stack = facts.places.of(capture.faulting if capture else dump.current if dump else ())
-    if not any(each.users for each in stack):
-        return None
-    installed = {words.slashed(each.path): each for each in importing.libraries_of(facts).files}
-    above = itertools.takewhile(lambda each: not each.users, stack)
-    python = [installed[each.file] for each in above if each.file in installed]
-    files = [*importing.native_files(facts), *python]
-    return next((each.packages[0] for each in reversed(files) if each.packages), None)
 
 
 def _to_try(facts: Facts, name: str, opening: str) -> Iterator[Remedy]:
@@ -65,7 +51,7 @@ def _may_be_the_users(crash: Crash) -> bool:
 
 
 def of_the_called(crash: Crash) -> Iterator[Remedy]:
-    name = package_called(crash.facts)
+    name = importing.package_called(crash.facts)
     # A crash in Python itself comes of earlier damage, which any code may have done.
     if (
         name
