@@ -11,7 +11,7 @@ from jupyter_tfwatch.cpython.memory import TORN, UNTAGGED, WORD
 from jupyter_tfwatch.cpython.objects import ForeignHeap
 from jupyter_tfwatch.cpython.stack import Code, StackReader
 from jupyter_tfwatch.holders import calls, starting_points, unnamed
-from jupyter_tfwatch.holders.finding import Root, is_users_name
+from jupyter_tfwatch.holders.finding import Root
 from jupyter_tfwatch.record import ownership
 from jupyter_tfwatch.record.holdings import OUT, Call
 from jupyter_tfwatch.record.schema import Frame
@@ -61,11 +61,10 @@ class Scopes:
         likely.update(known.values())
         found = []
         for namespace in dict.fromkeys(map(self._globals_address, users)):
-            for name, ref in self._globals(namespace, likely).items():
-                if is_users_name(name) or (name == "_" and ref == known.get(name)):
-                    found.append(Root(name, ref))
-                elif name == "_oh":
-                    found.append(Root(OUT, ref, is_hidden=True, results=self._displayed(ref)))
+            variables = self._globals(namespace, likely)
+            found += starting_points.of_globals(variables, lambda last: last == known.get("_"))
+            if out := variables.get(starting_points.RESULTS):
+                found.append(Root(OUT, out, is_hidden=True, results=self._displayed(out)))
         for each in users:
             found += starting_points.of_locals(self._locals(each), each.code.name)
         return found
@@ -201,12 +200,11 @@ class Scopes:
     def _globals(self, address: int, likely: set[int]) -> dict[str, int]:
         """Names are interned, so `likely` can give either a name or a value by its address."""
         tables = self._heap.classes.dictionaries
-        table, half = tables.of(address), _MOST_GLOBALS // 2
-        if table.count <= _MOST_GLOBALS:
+        table = tables.of(address)
+        if not (middle := starting_points.middle(table.count, _MOST_GLOBALS)):
             return self._heap.by_name(tables.pairs(table))
-        middle = range(half, table.count - half)
         pairs = tables.pairs_with(table, middle[-_MOST_SEARCHED:], likely)
-        pairs += tables.pairs(table, range(half))
+        pairs += tables.pairs(table, range(middle.start))
         pairs += tables.pairs(table, range(middle.stop, table.count))
         return self._heap.by_name(pairs)
 

@@ -12,7 +12,7 @@ from types import FrameType, MethodType
 from typing import Any
 
 from jupyter_tfwatch.holders import calls, finding, starting_points, unnamed
-from jupyter_tfwatch.holders.finding import Root, is_users_name
+from jupyter_tfwatch.holders.finding import Root
 from jupyter_tfwatch.kernel.hooking import modules
 from jupyter_tfwatch.kernel.memory import classes, outliers
 from jupyter_tfwatch.kernel.memory.objects import LiveHeap
@@ -44,19 +44,16 @@ def _plain(namespace: Any) -> Any:
 def variables(namespace: Any, likely: Collection[str], search: bool = False) -> Iterator[Root]:
     """Of a vast namespace: the oldest, the newest, the `likely`, and with `search` the unusual."""
     pairs = _plain(namespace)
-    if not is_vast(namespace):
-        named = list(pairs)
-    else:
-        named = list(itertools.islice(pairs, _MOST_VARIABLES // 2))
-        named += [(name, dict.get(namespace, name)) for name in likely]
+    if middle := starting_points.middle(len(pairs), _MOST_VARIABLES):
+        named = list(itertools.islice(pairs, middle.start))
+        named += [(name, dict.get(namespace, name)) for name in (*likely, "_")]
         if search:
-            named += _unusual(namespace)
-        named += list(itertools.islice(reversed(pairs), _MOST_VARIABLES // 2))[::-1]
-    for name, value in {name: value for name, value in named if type(name) is str}.items():
-        if not _is_tiny(value) and is_users_name(name):
-            yield Root(name, value)
-    if not _is_tiny(spare := value_of(namespace, "_")) and not _is_ipythons(spare, namespace):
-        yield Root("_", spare)  # as in `_, labels = load()`
+            named += _unusual(namespace, middle)
+        named += list(itertools.islice(reversed(pairs), middle.start))[::-1]
+    else:
+        named = list(pairs)
+    large = {name: value for name, value in named if type(name) is str and not _is_tiny(value)}
+    yield from starting_points.of_globals(large, lambda last: not _is_ipythons(last, namespace))
 
 
 def _is_ipythons(underscore: object, namespace: Any) -> bool:
@@ -68,15 +65,13 @@ def _is_ipythons(underscore: object, namespace: Any) -> bool:
 
 def displayed(namespace: Any) -> Iterator[object]:
     """The results in `Out` that may hold something, newest first."""
-    results = value_of(namespace, "_oh")
+    results = value_of(namespace, starting_points.RESULTS)
     newest = reversed(results.values()) if type(results) is dict else ()
     return itertools.filterfalse(_is_tiny, list(itertools.islice(newest, _MOST_RESULTS)))
 
 
-def _unusual(namespace: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Of those between the oldest and the newest."""
-    first = _MOST_VARIABLES // 2
-    last = min(dict.__len__(namespace) - first, _MOST_SEARCHED)
+def _unusual(namespace: dict[str, Any], middle: range) -> list[tuple[str, Any]]:
+    first, last = middle.start, min(middle.stop, _MOST_SEARCHED)
     values = list(itertools.islice(dict.values(namespace), first, last))
     pairs = iter(dict.items(namespace))
     found: list[tuple[str, Any]] = []
@@ -110,7 +105,7 @@ def open_figures() -> object | None:
 
 
 def hidden(namespace: Mapping[str, Any], with_traceback: bool = True) -> Iterator[Root]:
-    if (results := value_of(namespace, "_oh")) is not None:
+    if (results := value_of(namespace, starting_points.RESULTS)) is not None:
         yield Root(OUT, results, is_hidden=True, results=list(displayed(namespace)))
     if (figures := open_figures()) is not None:
         yield Root(FIGURES, figures, is_hidden=True)
