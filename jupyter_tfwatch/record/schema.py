@@ -5,7 +5,7 @@ names are the stored format: add fields with defaults, and rename nothing.
 In CellEnd, Fit and Epoch, `rss_bytes` leaves mapped files out and counts what is in swap.
 """
 
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from jupyter_tfwatch.record.crashes import Surroundings as Surroundings
 from jupyter_tfwatch.record.holdings import Calls, Holding, Holdings
@@ -65,7 +65,8 @@ class Header(Value):
     release: str | None = None  # of the tfwatch that wrote it
 
 
-class Frame(Value):
+@dataclass(frozen=True)  # its own methods are quicker, and each sample compares frames
+class Frame:
     file: str
     line: int
     function: str

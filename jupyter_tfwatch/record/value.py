@@ -1,4 +1,4 @@
-"""The base of every frozen dataclass. A subclass needs no decorator.
+"""The base of frozen dataclasses. A subclass needs no decorator.
 
 `@dataclass(frozen=True)` compiles six methods anew for each class. That would be a third of the
 time that loading takes, and each garbage collection of the user's would visit them all.
@@ -18,6 +18,10 @@ else:  # it only informs type checkers, and Python 3.10 lacks it
         return lambda kind: kind
 
 
+# A field can hold any variable of the user's, and `from dataclasses import *` makes MISSING one.
+_NOT_GIVEN = object()
+
+
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 class Value:
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
@@ -30,8 +34,9 @@ class Value:
         cls.__doc__ = cls.__doc__ or cls.__name__  # `dataclass` is slow to make one up
         dataclasses.dataclass(cls, init=False, repr=False, eq=False, kw_only=kw_only)
         fields = dataclasses.fields(cls)
-        cls._defaults = {each.name: each.default for each in fields}
         cls._without_default = tuple(each.name for each in fields if each.default is MISSING)
+        cls._defaults = {each.name: each.default for each in fields}
+        cls._defaults |= dict.fromkeys(cls._without_default, _NOT_GIVEN)
         compared = [each.name for each in fields if each.compare]
         cls._compared = operator.attrgetter(*compared) if compared else type
 
@@ -42,7 +47,7 @@ class Value:
         if len(values) > len(self._defaults) or len(given) > len(self.__match_args__):
             raise TypeError(f"{type(self).__name__} takes only {', '.join(self._defaults)}")
         for name in self._without_default:
-            if values[name] is MISSING:
+            if values[name] is _NOT_GIVEN:
                 make = self.__dataclass_fields__[name].default_factory
                 if not callable(make):
                     raise TypeError(f"{type(self).__name__} needs {name}")

@@ -55,6 +55,10 @@ def test_the_options_of_a_field_hold():
     assert repr(other) == "Shelf(name='a', books=[])"
 
 
+def test_a_field_can_hold_what_dataclasses_takes_for_missing():
+    assert Shelf(dataclasses.MISSING).name is dataclasses.MISSING
+
+
 def test_it_can_be_copied():
     shelf = WallShelf("a", ["atlas"], height=2)
     assert vars(copy.deepcopy(shelf)) == vars(shelf)
