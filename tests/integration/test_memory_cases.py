@@ -48,6 +48,7 @@ def test_a_real_death_is_told_truly(workspace, name):
     assert expectations.unmet(case, verdict, is_well_seen=False) == [], expectations.told(verdict)
 
 
+@pytest.mark.timeout(memory_cases.LONGEST_CELL_S + 100)
 @pytest.mark.parametrize("name", slow_except(QUICK_FIXES))
 def test_every_edit_works(tmp_path, name):
     offered = Recording.named(f"memory/{name}").replay().document.verdict.remedies

@@ -21,6 +21,7 @@ FOLDER = Path(__file__).parents[1] / "integration" / "memory_cases"
 # Results must not depend on how many cores the host has.
 THREADS = dict.fromkeys(("OMP_NUM_THREADS", "POLARS_MAX_THREADS", "MKL_NUM_THREADS"), "2")
 _MARK = re.compile(r"(?m)^# %%(?: (fixed|added|check|check changed))?\n")
+LONGEST_CELL_S = 500  # one mended fit takes 150 s on two idle cores, and may get only one
 
 
 def cell_id(index):
@@ -86,7 +87,10 @@ class Case:
             if mebibytes:
                 workspace.wait_for_a_sample()
             for index, cell in enumerate([*cells, check] if check else cells):
-                outputs.append(kernel.run(cell, cell_id(index), self.settings.get("interrupt")))
+                request = kernel.start(cell, cell_id(index))
+                outputs.append(
+                    kernel.collect(request, LONGEST_CELL_S, self.settings.get("interrupt"))
+                )
                 if outputs[-1].died:
                     workspace.report()
                     break
