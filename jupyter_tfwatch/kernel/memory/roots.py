@@ -33,7 +33,7 @@ Step = tuple[FrameType, Frame]  # a frame of a traceback, and where it stood
 
 
 def is_vast(namespace: Mapping[str, Any]) -> bool:
-    return len(_plain(namespace)) > _MOST_VARIABLES
+    return bool(starting_points.middle(len(_plain(namespace)), _MOST_VARIABLES))
 
 
 def _plain(namespace: Any) -> Any:

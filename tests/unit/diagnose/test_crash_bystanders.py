@@ -26,7 +26,15 @@ APPLICATION = "app = QApplication([])"
 
 
 def row_for(sources, library, signal="SIGSEGV", printed=()):
-    header = s.Header("x", 0, s.Process("host", 9), "kernel", python="3", keeps_stderr=True)
+    header = s.Header(
+        "x",
+        0,
+        s.Process("host", 9),
+        "kernel",
+        python="3",
+        keeps_stderr=True,
+        library_roots=("/opt/python3.12/",),
+    )
     frames = (NativeFrame(f"/opt/{library}", "work", "+0x1"),)
     cells = [s.Cell(n, f"/tmp/ipykernel_1/{n}.py", each, n) for n, each in enumerate(sources, 1)]
     record = Record(

@@ -1,7 +1,6 @@
 """The user's own functions, compiled by Numba or Cython so that no index is checked."""
 
 import ast
-import re
 from collections.abc import Iterable
 
 from jupyter_tfwatch.diagnose import thresholds, words
@@ -12,9 +11,9 @@ from jupyter_tfwatch.diagnose.source import compilers, settings, syntax
 from jupyter_tfwatch.diagnose.source.compilers import Jitted
 from jupyter_tfwatch.diagnose.source.editing import CannotEdit, Change
 from jupyter_tfwatch.diagnose.source.tree import Unit
+from jupyter_tfwatch.record import ownership
 
 _MOST_NAMED = 3
-_INSTALLED = re.compile(r"-packages/|/lib-dynload/")  # the second has Python's own modules
 _OLDER = "A write past the end of an array does its damage quietly, and a later line finds it."
 _FOR_ALL = (
     "set the environment variable NUMBA_BOUNDSCHECK=1 before Numba is imported (code that "
@@ -131,7 +130,8 @@ def _cython_elsewhere(crash: Crash) -> Answer | None:
     """An extension that the user built, and so can build again."""
     if not crash.native or crash.native.package or ".cpython-" not in crash.library:
         return None
-    if any(_INSTALLED.search(each.path) for each in crash.frames if crash.library in each.path):
+    paths = (each.path for each in crash.frames if crash.library in each.path)
+    if not all(ownership.is_users(each, crash.facts.header.library_roots) for each in paths):
         return None
     in_cython = any("__pyx_" in each.symbol for each in crash.frames)
     in_cython |= any(each.form.type == "cython_function_or_method" for each in crash.operands)
