@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing_extensions import dataclass_transform
 else:  # it only informs type checkers, and Python 3.10 lacks it
 
-    def dataclass_transform(**_):
+    def dataclass_transform(**_: object) -> Callable[[type], type]:
         return lambda kind: kind
 
 
@@ -46,6 +46,8 @@ class Value:
         values.update(zip(self.__match_args__, given, strict=False), **named)
         if len(values) > len(self._defaults) or len(given) > len(self.__match_args__):
             raise TypeError(f"{type(self).__name__} takes only {', '.join(self._defaults)}")
+        if given and named and not named.keys().isdisjoint(self.__match_args__[: len(given)]):
+            raise TypeError(f"{type(self).__name__} was given a field twice")
         for name in self._without_default:
             if values[name] is _NOT_GIVEN:
                 make = self.__dataclass_fields__[name].default_factory
@@ -55,10 +57,10 @@ class Value:
 
     if not TYPE_CHECKING:  # which would take these to mean that any attribute can be set
 
-        def __setattr__(self, name, value):
+        def __setattr__(self, name: str, value: object) -> None:
             raise FrozenInstanceError(f"cannot assign to field {name!r}")
 
-        def __delattr__(self, name):
+        def __delattr__(self, name: str) -> None:
             raise FrozenInstanceError(f"cannot delete field {name!r}")
 
     def __eq__(self, other: object) -> bool:

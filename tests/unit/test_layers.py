@@ -93,10 +93,10 @@ def test_both_names_give_the_version():
 
 
 def test_the_record_needs_only_the_standard_library():
-    assert {name.split(".")[0] for _, name in imports("record")} <= {
+    only_for_mypy = ("value.py", "typing_extensions.dataclass_transform")
+    assert {name.split(".")[0] for _, name in set(imports("record")) - {only_for_mypy}} <= {
         *sys.stdlib_module_names,
         "jupyter_tfwatch",
-        "typing_extensions",  # only mypy imports it
     }
 
 

@@ -69,6 +69,7 @@ def test_it_can_be_copied():
     ("given", "named", "error"),
     [
         (["a"], {}, "needs height"),
+        (["a"], {"name": "b", "height": 2}, "twice"),
         (["a", [], "", 2], {}, "takes only"),
         (["a"], {"height": 2, "width": 1}, "takes only"),
     ],
