@@ -127,9 +127,17 @@ class Kernel:
         self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         self.manager.start_kernel(env=env, cwd=str(workspace.cwd), **quiet)
+        # A channel that is opened too soon tries again 0.1 to 0.2 s later, in the middle of a test:
+        # the kernel then gains a descriptor, or its prompt for input is lost.
+        self.manager._close_control_socket()  # the manager opens it again when it needs it
+        wait_for(self._is_listening, 90, "the kernel's sockets")
         self.client = self.manager.client()
         self.client.start_channels(hb=False)
         wait_for(self._is_ready, 90, "the kernel")
+
+    def _is_listening(self):
+        assert not self.has_died(), "the kernel died as it started"
+        return all(os.path.exists(f"{self.manager.ip}-{port}") for port in self.manager.ports)
 
     def _is_ready(self):
         """As jupyter_client's wait_for_ready, without its fixed 0.2 s of silence at the end."""
