@@ -129,7 +129,8 @@ def diagnose(facts: Facts) -> Verdict:
     ruled_out, not_checked = ((), ()) if ran_no_code else exclusions.checks(facts, cause)
     next_time = () if ran_no_code else unexplained.load_it(facts)
     remedies = _remedies([*change_fixes, *repeat_fixes, *own_fixes, *resume, *next_time])
-    expression = Expression(facts, facts.location or Place())
+    seen_running = None if facts.around_the_sleep else facts.location
+    expression = Expression(facts, seen_running or Place())
     verdict = Verdict(
         cause=cause,
         confidence="unknown" if cause == "unknown" else "confirmed" if confirmed else "likely",
@@ -221,6 +222,8 @@ def _how_sure_is_the_line(facts: Facts) -> Iterator[str]:
     elif not facts.stack_is_exact and not (stack and stack.frames):
         yield "The end came too fast to sample: it was in the statement that starts at this line."
     elif not facts.stack_is_exact and stack:
+        if facts.around_the_sleep:
+            yield "The code was last seen in a sleep, so the line shown is the code around that."
         seen_at = stack.seen_at or (facts.sample.t if facts.sample else stack.t)
         age_s = facts.end.t - seen_at
         if stack.seen_at or age_s > thresholds.FRESH_STACK_S or facts.signal != "SIGKILL":

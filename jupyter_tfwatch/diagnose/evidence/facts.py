@@ -14,6 +14,7 @@ from jupyter_tfwatch.diagnose.evidence import (
     holders,
     places,
     program_warnings,
+    sleeping,
     windows_endings,
 )
 from jupyter_tfwatch.diagnose.evidence.exit_codes import CRASHES
@@ -208,7 +209,8 @@ class Facts:
         if self.cell is None or self.cell.is_script:
             return None
         count = self.cell.execution_count
-        stack = (self._feeder, *self.stack) if self._feeder else self.stack
+        moved = self._feeder or self.around_the_sleep
+        stack = (moved, *self.stack) if moved else self.stack
         own = [each for each in stack if not each.file and each.execution_count == count]
         tops = [each for each in own if (each.function or "").startswith(("<module", "<cell line"))]
         code = [n for n, text in enumerate(self.cell.source.split("\n"), 1) if text.strip()]
@@ -227,8 +229,17 @@ class Facts:
         )
 
     @cached_property
+    def around_the_sleep(self) -> Place | None:
+        """What to name where the last sample before an OOM kill fell on a sleep."""
+        was_killed = self.signal == "SIGKILL" and self.end.oom_counter_rose
+        if self.stack_is_exact or not was_killed or self._feeder:
+            return None
+        return sleeping.around_the_sleep(self.code, [each for each in self.stack if each.users])
+
+    @cached_property
     def location(self) -> Place | None:
-        found = self._feeder or next((each for each in self.stack if each.users), self.running)
+        innermost = next((each for each in self.stack if each.users), self.running)
+        found = self._feeder or self.around_the_sleep or innermost
         if found and found.file and self.running:
             running = self.running
             return dataclasses.replace(

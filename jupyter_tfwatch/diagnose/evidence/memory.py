@@ -45,7 +45,9 @@ class MemoryFacts:
         self.used_bytes = facts.sample.used_bytes if facts.sample else 0
         # The arrays in libraries' frames are the expression's own work.
         self.holders = tuple(each for each in facts.holders if not each.holding.library)
-        users = [each for each in (facts.location, *facts.stack) if each and each.users]
+        # Sizes are measured by the lines that were sampled, and a loop's first line was not.
+        seen = facts.stack if facts.around_the_sleep else (facts.location, *facts.stack)
+        users = [each for each in seen if each and each.users]
         lines = {(each.line, each.source, each.function): each for each in users}
         self.stack = [Expression(facts, each) for each in [*lines.values()][depth:] or [Place()]]
         self.expression = self.stack[0]

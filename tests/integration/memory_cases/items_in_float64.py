@@ -1,5 +1,5 @@
 # memory: 640
-# line: np.full( | frames.append( | time.sleep(
+# line: np.full( | frames.append( | for number in
 # mechanism: accumulation
 # says: `frames` | The loop has 56 turns
 # %%

@@ -1,5 +1,5 @@
 # memory: 200
-# line: ctypes.memset( | time.sleep(
+# line: ctypes.memset( | for n in range(200)
 # mechanism: accumulation
 # says: no variable holds | for n in range(200)
 # %%

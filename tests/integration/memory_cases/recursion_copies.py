@@ -1,5 +1,5 @@
 # memory: 200
-# line: total(rest[1:]) | time.sleep(
+# line: total(rest[1:])
 # mechanism: accumulation
 # says: total() calls itself | its own `rest`
 # %%
