@@ -26,8 +26,11 @@ class AwaitReader:
     def __init__(self, reader: StackReader) -> None:
         self._reader, self._memory, self._layout = reader, reader.memory, reader.layout
 
-    def stack(self, run_code: int) -> tuple[Frame, ...]:
-        """Innermost first. Empty unless IPython's coroutine at this address is suspended."""
+    def stack(self, run_code: int) -> tuple[Frame, ...] | None:
+        """Innermost first. Empty unless IPython's coroutine at this address is suspended.
+
+        None if the process died meanwhile, since the chain may then have been cut short.
+        """
         found: list[tuple[Code, Frame]] = []
         awaited = run_code
         try:
@@ -44,6 +47,10 @@ class AwaitReader:
                     break
         except TORN:
             pass  # it has resumed or ended meanwhile, but did stand in the frames read so far
+        try:
+            self._memory.word(run_code)
+        except TORN:
+            return None
         if not found or not found[0][0].is_bottom:
             return ()
         return tuple(frame for _, frame in found[:0:-1])

@@ -127,6 +127,8 @@ class StackWatch:
             return frames
         coroutine = self._slots[page.AWAITING]
         suspended = self._awaits.stack(coroutine) if coroutine and frames else ()
+        if suspended is None:
+            return None
         self.in_await = bool(suspended)
         if not frames or not coroutine:
             return frames

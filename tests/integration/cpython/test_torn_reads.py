@@ -15,6 +15,7 @@ import torch
 from PIL import Image
 
 from jupyter_tfwatch.cpython import calibrate, tensors
+from jupyter_tfwatch.cpython.awaiting import AwaitReader
 from jupyter_tfwatch.cpython.memory import TORN, WORD, Memory
 from jupyter_tfwatch.cpython.objects import ForeignHeap
 from jupyter_tfwatch.cpython.scopes import Scopes
@@ -141,3 +142,25 @@ def test_a_storage_that_names_a_card_is_not_ram(fd):
     elsewhere = torch.ones(MIB, device="meta")
     words = Memory(fd).words(elsewhere.untyped_storage()._cdata, tensors._DEVICE + 1)
     assert words[-1] & 0xFF == tensors._META_DEVICE
+
+
+def test_a_death_during_the_read_of_awaits_gives_no_part_of_them(fd, monkeypatch):
+    source = """
+import asyncio
+async def inner(): await asyncio.sleep(0)
+async def outer(): await inner()
+async def run_code(): await outer()
+"""
+    exec(compile(source, "interactiveshell.py", "exec"), shell := {})
+    cell, layout, pread = shell["run_code"](), calibrate.calibrate(fd), os.pread
+    cell.send(None)
+
+    def read_until_a_death_after(reads):
+        alive = iter(range(1, reads + 1))
+        with monkeypatch.context() as patch:  # the memory of a dead process reads as empty
+            patch.setattr(os, "pread", lambda *given: pread(*given) if next(alive, 0) else b"")
+            frames = AwaitReader(StackReader(Memory(fd), layout)).stack(id(cell))
+        return frames and tuple(each.function for each in frames)
+
+    found = {read_until_a_death_after(reads) for reads in range(200)}
+    assert found == {None, ("__sleep0", "sleep", "inner", "outer")}
