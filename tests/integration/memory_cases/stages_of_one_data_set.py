@@ -1,11 +1,11 @@
-# memory: 350
+# memory: 420
 # line: centred
 # mechanism: retention
 # says: `raw` and `scaled` hold
 # %%
 import numpy as np
 
-raw = np.ones(11_000_000)
+raw = np.ones(20_000_000)
 
 # %%
 scaled = raw[:10_500_000] * 2
