@@ -99,8 +99,17 @@ class Workspace:
                 loaded = kernel.run("%load_ext tfwatch")
                 assert "tfwatch is watching" in loaded.stdout, loaded
             yield kernel
+            # Closing kills the group. With a watcher still in it, the record shows no reason.
+            wait_for(lambda: not self._has_helper_in_group(kernel.group), what="the watcher")
         finally:
             kernel.close()
+
+    def _has_helper_in_group(self, group):
+        groups = set()
+        for each in self.helpers():
+            with contextlib.suppress(ProcessLookupError):
+                groups.add(os.getpgid(each.pid))
+        return group in groups
 
 
 @dataclass
@@ -155,6 +164,10 @@ class Kernel:
     @property
     def pid(self):
         return self.manager.provisioner.process.pid
+
+    @property
+    def group(self):
+        return self.manager.provisioner.pgid
 
     def wait_until_it_answers(self):
         def answers():
