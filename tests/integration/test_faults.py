@@ -53,7 +53,9 @@ def test_a_full_disk(workspace):
     workspace.store.mkdir()
     with workspace.kernel(limits.small_disk(workspace.store, "1m")) as kernel:
         fill = f"import os; os.system('cat /dev/zero > {workspace.store}/filler 2> /dev/null')"
-        outputs = [kernel.run(fill), kernel.run("#" * 9000 + "\nos.write(2, b'y' * 9000 + b'\\n')")]
+        # Without the sleep, ipykernel may give the end of this output to the next cell.
+        large = "#" * 9000 + "\nimport time; os.write(2, b'y' * 9000 + b'\\n'); time.sleep(0.3)"
+        outputs = [kernel.run(fill), kernel.run(large)]
         outputs += [assert_unharmed(kernel, but=WARNING) for _ in range(3)]
         stderr = "".join(each.stderr for each in outputs)
         assert stderr.count(WARNING) == 1 and "No space left on device" in stderr
