@@ -234,7 +234,7 @@ class Facts:
         was_killed = self.signal == "SIGKILL" and self.end.oom_counter_rose
         if self.stack_is_exact or not was_killed or self._feeder:
             return None
-        return sleeping.around_the_sleep(self.code, [each for each in self.stack if each.users])
+        return sleeping.around_the_sleep(self.code, self.stack)
 
     @cached_property
     def location(self) -> Place | None:

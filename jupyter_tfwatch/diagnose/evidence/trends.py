@@ -44,7 +44,8 @@ def evidence(memory: MemoryFacts) -> Iterator[str]:
     if memory.last_jump and memory.is_in_tensorflow:
         yield f"TensorFlow had just set aside another {size(memory.last_jump[0])}."
     elif memory.request_bytes:
-        who = "The line" if facts.location and facts.location.line else "The last request"
+        was_seen = facts.location and facts.location.line and not facts.around_the_sleep
+        who = "The line" if was_seen else "The last request"
         yield f"{who} asked for about {size(memory.request_bytes)} at once."
     cells = facts.record.all(CellEnd)[-thresholds.TREND_CELLS :]
     least = thresholds.CELL_GROWTH_TIMES * _least_bytes(memory)

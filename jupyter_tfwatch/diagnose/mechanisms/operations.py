@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from jupyter_tfwatch.diagnose import knowledge, thresholds, words
-from jupyter_tfwatch.diagnose.evidence import shapes
+from jupyter_tfwatch.diagnose.evidence import shapes, sleeping
 from jupyter_tfwatch.diagnose.evidence.memory import MemoryFacts, Request
 from jupyter_tfwatch.diagnose.knowledge.entries import Entry
 from jupyter_tfwatch.diagnose.mechanisms import agreement, lengths
@@ -29,6 +29,8 @@ def subject(memory: MemoryFacts) -> str:
     expression = memory.expression
     if expression.node is None:
         return "This line" if expression.place.line else "The running code"
+    if sleeping.is_a_sleep(memory.program, expression.node):
+        return "The running code"  # just before it, or in another thread
     text = words.one_line(tree.code(expression.node))
     if expression.call and len(text) > 50:
         function = words.one_line(tree.code(expression.call.func))

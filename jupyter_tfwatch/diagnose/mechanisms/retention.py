@@ -52,7 +52,8 @@ def _unmeant(held: Held) -> str | None:
 def _last_straw(memory: MemoryFacts, held_bytes: int) -> str:
     if not memory.request_bytes or memory.need_bytes >= held_bytes:
         return ""
-    return f"This line asked for only {size(memory.request_bytes)}."
+    who = "The running code" if memory.facts.around_the_sleep else "This line"
+    return f"{who} asked for only {size(memory.request_bytes)}."
 
 
 def explain(memory: MemoryFacts) -> Iterator[Explanation]:

@@ -1,5 +1,5 @@
 # memory: 700
-# line: np.ones( | model.fit(
+# line: np.ones( | kept.append( | model.fit(
 # mechanism: accumulation
 # says: `kept` had grown | Memory grew steadily
 # %%
