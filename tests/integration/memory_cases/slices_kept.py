@@ -1,5 +1,5 @@
 # memory: 250
-# line: np.full( | firsts.append( | for number in
+# line: np.full( | for number in
 # mechanism: accumulation
 # says: `firsts` | the larger array that it was cut from
 # %%

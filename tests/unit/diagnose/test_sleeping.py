@@ -7,7 +7,7 @@ import pytest
 from jupyter_tfwatch import postmortem
 from jupyter_tfwatch.diagnose.verdict import diagnose
 from jupyter_tfwatch.record import schema as s
-from jupyter_tfwatch.record.reader import Record
+from jupyter_tfwatch.record.reader import Record, by_kind
 
 GIB, CELL, MODULE = 2**30, "/tmp/ipykernel_1/1.py", "/data/helper.py"
 SOURCE = """import asyncio, robot, time
@@ -44,11 +44,10 @@ def killed_at(frames, *more, oom_kills=1, asked_bytes=0):
     before = s.Sample(8, GIB, GIB, GIB, mapped_bytes=GIB, oom_kills=0)
     samples = [before, replace(before, t=9, mapped_bytes=GIB + asked_bytes)]
     cell = s.Cell(1, CELL, SOURCE, 1)
-    entries = (cell, s.Limits("cgroup", GIB), s.Stack(9, frames), *more)
+    entries = (cell, s.Limits("cgroup", GIB), s.Stack(9, frames), *samples, *more)
     header = s.Header("x", 0, s.Process("host", 9), "kernel", python="3", library_roots=("/lib/",))
     end = s.Exit(9.01, None, "SIGKILL", oom_kills)
-    by_kind = {s.Sample: samples} | {type(each): [each] for each in entries}
-    record = Record(header, by_kind, watcher_exit=end)
+    record = Record(header, by_kind(entries), watcher_exit=end)
     return diagnose(postmortem.facts_of(record))
 
 
